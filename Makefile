@@ -1,0 +1,42 @@
+# A front for CMake. CC picks the compiler, BUILD the build folder, and CMAKE_FLAGS and CTEST_FLAGS
+# pass options on: make test CC=clang CMAKE_FLAGS=-DGORO_CHECKED=ON CTEST_FLAGS='-R chan'
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+
+MAKEFLAGS += --no-print-directory
+settings = $(CC) $(CFLAGS) $(LDFLAGS) $(CMAKE_FLAGS)
+build = cmake --build $(BUILD) --parallel $(JOBS)
+
+.PHONY: all demo test bench install clean configure
+.SILENT:
+.NOTPARALLEL:
+
+all: configure
+	$(build) --target goro_static goro_shared
+
+demo: configure
+	$(build) --target examples
+	examples/demo.sh $(BUILD)
+
+test: configure
+	$(build)
+	cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure --progress $(CTEST_FLAGS)
+
+bench: configure
+	$(build) --target bench
+
+install: all
+	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))
+
+clean:
+	rm -rf $(BUILD)
+
+# CMake reads the compiler and its flags only into an empty cache, so new settings start one.
+configure:
+	if [ "$$(cat $(BUILD)/settings 2>/dev/null)" != "$(settings)" ]; then \
+	    rm -rf $(BUILD)/settings $(BUILD)/CMakeCache.txt $(BUILD)/CMakeFiles && \
+	    CC="$(CC)" cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
+	        -DCMAKE_TARGET_MESSAGES=OFF $(CMAKE_FLAGS) && \
+	    echo "$(settings)" >$(BUILD)/settings; \
+	fi

@@ -1,0 +1,51 @@
+# The library: goro::static, goro::shared, and goro::goro for the one that BUILD_SHARED_LIBS picks.
+
+# What code that uses goro is compiled with. Stack probes keep a large frame from stepping over a
+# goroutine's guard page.
+set(GORO_USAGE_FLAGS -fstack-clash-protection -pthread)
+
+# What code that includes the headers under src/ is compiled with.
+add_library(goro_internal INTERFACE)
+target_include_directories(goro_internal INTERFACE
+    "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
+target_compile_definitions(goro_internal INTERFACE
+    _GNU_SOURCE $<$<BOOL:${GORO_CHECKED}>:GORO_CHECKED>)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.S)
+if(NOT sources)
+    set(sources "${PROJECT_BINARY_DIR}/empty.c")
+    file(WRITE "${sources}" "")
+endif()
+add_library(goro_objects OBJECT ${sources})
+target_link_libraries(goro_objects PRIVATE goro_internal)
+set_target_properties(goro_objects PROPERTIES
+    POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+# Both libraries are made of these objects, so keep the costs of position-independent code off the
+# hot paths: no indirect call to the library's own functions, and no call to find a thread-local.
+target_compile_options(goro_objects PRIVATE ${GORO_USAGE_FLAGS}
+    "$<$<COMPILE_LANGUAGE:C>:-fno-semantic-interposition;-ftls-model=initial-exec>")
+
+foreach(kind static shared)
+    string(TOUPPER ${kind} type)
+    add_library(goro_${kind} ${type} $<TARGET_OBJECTS:goro_objects>)
+    add_library(goro::${kind} ALIAS goro_${kind})
+    set_target_properties(goro_${kind} PROPERTIES OUTPUT_NAME goro EXPORT_NAME ${kind})
+    target_include_directories(goro_${kind} INTERFACE
+        "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+    target_compile_options(goro_${kind} INTERFACE ${GORO_USAGE_FLAGS})
+    target_link_libraries(goro_${kind} PUBLIC -pthread)
+endforeach()
+
+# Until 1.0 a minor release may change the binary interface.
+set_target_properties(goro_shared PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# Binding everything at load keeps the dynamic linker's resolver off the goroutines' stacks.
+target_link_options(goro_shared PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,now)
+
+add_library(goro INTERFACE)
+add_library(goro::goro ALIAS goro)
+if(BUILD_SHARED_LIBS)
+    target_link_libraries(goro INTERFACE goro_shared)
+else()
+    target_link_libraries(goro INTERFACE goro_static)
+endif()

@@ -1,0 +1,15 @@
+// goro: goroutines, channels and select for C. This header brings in the whole library under
+// goro_ names; <goro/keywords.h> adds the short ones (go, defer, chan).
+#ifndef GORO_H
+#define GORO_H
+
+#include <goro/base.h>
+#include <goro/call.h>
+#include <goro/chan.h>
+#include <goro/goroutine.h>
+#include <goro/panic.h>
+#include <goro/ref.h>
+#include <goro/select.h>
+#include <goro/time.h>
+
+#endif

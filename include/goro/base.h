@@ -1,0 +1,49 @@
+// Types and definitions that every other header uses.
+#ifndef GORO_BASE_H
+#define GORO_BASE_H
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Marks a function that the shared library exports.
+#define GORO_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+#define GORO_BEGIN_DECLS extern "C" {
+#define GORO_END_DECLS }
+#else
+#define GORO_BEGIN_DECLS
+#define GORO_END_DECLS
+#endif
+
+// A length of time in nanoseconds.
+typedef int64_t goro_duration;
+
+#define GORO_US INT64_C(1000)
+#define GORO_MS (1000 * GORO_US)
+#define GORO_SECOND (1000 * GORO_MS)
+#define GORO_MINUTE (60 * GORO_SECOND)
+#define GORO_HOUR (60 * GORO_MINUTE)
+
+// A cancellation context. NULL is the context that is never cancelled.
+typedef struct goro_ctx goro_ctx;
+
+// Go's struct{}: the element of a channel that only signals. Its value is (goro_unit){}.
+typedef struct {
+} goro_unit;
+
+GORO_BEGIN_DECLS
+
+// Returns the address of the caller's errno, which is good until the next goro call that can wait.
+GORO_API int *goro_errno_location(void);
+
+// Compilers keep the address of libc's errno across calls, but a goroutine may come back from a
+// goro call on another thread. This definition asks for the address at each use.
+#undef errno
+#define errno (*goro_errno_location())
+
+GORO_END_DECLS
+
+#endif

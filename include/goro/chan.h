@@ -1,0 +1,71 @@
+// Channels. Values are copied in and out, first in first out, and waiters are served in the order
+// they came. NULL is the nil channel, on which a send or receive waits for ever.
+//
+// The macros check types and directions when compiling, and evaluate each operand once, channel
+// first. goro_send, goro_recv and goro_close may also stand in goro_go, goro_defer and goro_try.
+#ifndef GORO_CHAN_H
+#define GORO_CHAN_H
+
+#include <goro/call.h>
+#include <goro/ref.h>
+
+// Go's `chan T`, `chan<- T` and `<-chan T`. The first converts to either of the others.
+#define goro_chan(T) GORO__CHAN(T, )
+#define goro_send_chan(T) GORO__CHAN(T, volatile)
+#define goro_recv_chan(T) GORO__CHAN(T, const)
+
+// Yields a new channel that buffers `capacity` values of type T; with 0, each send waits for a
+// receiver. The caller owns one reference. Panics if the capacity is negative or too large, or when
+// out of memory. To send an array, wrap it in a struct.
+#define goro_make(T, capacity) GORO__MAKE(T, capacity)
+
+// goro_send(c, value) waits until a receiver or the buffer has taken a copy of the value. Panics if
+// c is closed, or is closed during the wait.
+#define goro_send(c, ...) GORO__SEND(GORO__ID, c, (__VA_ARGS__))
+
+// Waits for a value and yields it. Once c is closed and drained it yields a zeroed value at once.
+#define goro_recv(c) GORO__RECV(GORO__ID, c)
+
+// Like goro_recv, but stores the value in *out and yields false if c is closed and drained. `out`
+// may be a literal NULL.
+#define goro_recv_ok(c, out) GORO__RECV_OK(GORO__ID, c, out)
+
+// Go's `for name := range c`: a loop that declares `name` and receives until c is closed and
+// drained.
+#define goro_range(name, c) GORO__RANGE(GORO__ID, name, c)
+
+// Says that nothing more will be sent. Receivers drain the buffer and then get zeroed values, and
+// waiting senders panic. Panics if c is nil or already closed. It does not release c.
+#define goro_close(c) goro_chan_close(GORO__SENDING(GORO__ID, c))
+
+// The number of values in c's buffer, and the number it can hold. Both are 0 for the nil channel.
+#define goro_len(c) goro_chan_len(GORO__ANY_CHANNEL(GORO__ID, c))
+#define goro_cap(c) goro_chan_cap(GORO__ANY_CHANNEL(GORO__ID, c))
+
+GORO_BEGIN_DECLS
+
+// The function under goro_make. `element_align` is a power of two; `element_size` may be 0.
+GORO_API void *goro_chan_new(size_t element_size, size_t element_align, ptrdiff_t capacity);
+
+// The function under goro_send. `value` points to one element.
+GORO_API void goro_chan_send(void *chan, const void *value);
+
+// The function under goro_recv and goro_recv_ok. With a NULL `value` it discards the element.
+GORO_API bool goro_chan_recv(void *chan, void *value);
+
+// The function under goro_close.
+GORO_API void goro_chan_close(void *chan);
+
+// The function under goro_len.
+GORO_API size_t goro_chan_len(void *chan);
+
+// The function under goro_cap.
+GORO_API size_t goro_chan_cap(void *chan);
+
+GORO_END_DECLS
+
+#ifndef __cplusplus
+#include <goro/detail/chan.h>
+#endif
+
+#endif

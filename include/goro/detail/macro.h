@@ -1,0 +1,48 @@
+// Preprocessor helpers. Nothing under detail/ is part of the interface.
+#ifndef GORO_DETAIL_MACRO_H
+#define GORO_DETAIL_MACRO_H
+
+#define GORO__JOIN(a, b) GORO__JOIN_EXPANDED(a, b)
+#define GORO__JOIN_EXPANDED(a, b) a##b
+#define GORO__QUOTE(x) GORO__QUOTE_EXPANDED(x)
+#define GORO__QUOTE_EXPANDED(x) #x
+
+// A fresh identifier, so that nested macros neither capture nor shadow each other's variables.
+#define GORO__ID GORO__JOIN(goro__, __COUNTER__)
+
+#define GORO__SITE __FILE__ ":" GORO__QUOTE(__LINE__)
+#define GORO__UNUSED __attribute__((unused))
+
+#define GORO__PRAGMA(text) _Pragma(#text)
+#define GORO__WARNINGS_PUSH GORO__PRAGMA(GCC diagnostic push)
+#define GORO__WARNINGS_POP GORO__PRAGMA(GCC diagnostic pop)
+#define GORO__WARNING_OFF(flag) GORO__PRAGMA(GCC diagnostic ignored flag)
+#define GORO__WARNING_FATAL(flag) GORO__PRAGMA(GCC diagnostic error flag)
+
+// clang-format off
+
+// Expands to each(f, n, T) for each of up to eight types, with between() in the gaps. The number
+// n tells the types apart: it counts down to 1.
+#define GORO__EACH(each, between, f, ...) \
+    __VA_OPT__(GORO__JOIN(GORO__EACH_, GORO__COUNT(__VA_ARGS__))(each, between, f, __VA_ARGS__))
+#define GORO__COUNT(...) GORO__NINTH(__VA_ARGS__, 8, 7, 6, 5, 4, 3, 2, 1, )
+#define GORO__NINTH(a, b, c, d, e, f, g, h, ninth, ...) ninth
+#define GORO__EACH_1(e, b, f, T)      e(f, 1, T)
+#define GORO__EACH_2(e, b, f, T, ...) e(f, 2, T) b() GORO__EACH_1(e, b, f, __VA_ARGS__)
+#define GORO__EACH_3(e, b, f, T, ...) e(f, 3, T) b() GORO__EACH_2(e, b, f, __VA_ARGS__)
+#define GORO__EACH_4(e, b, f, T, ...) e(f, 4, T) b() GORO__EACH_3(e, b, f, __VA_ARGS__)
+#define GORO__EACH_5(e, b, f, T, ...) e(f, 5, T) b() GORO__EACH_4(e, b, f, __VA_ARGS__)
+#define GORO__EACH_6(e, b, f, T, ...) e(f, 6, T) b() GORO__EACH_5(e, b, f, __VA_ARGS__)
+#define GORO__EACH_7(e, b, f, T, ...) e(f, 7, T) b() GORO__EACH_6(e, b, f, __VA_ARGS__)
+#define GORO__EACH_8(e, b, f, T, ...) e(f, 8, T) b() GORO__EACH_7(e, b, f, __VA_ARGS__)
+#define GORO__COMMA() ,
+#define GORO__NOTHING()
+
+// Expands to `void` when given nothing, and to nothing otherwise.
+#define GORO__VOID_IF_EMPTY(...) GORO__SECOND(__VA_OPT__(,), void, )
+#define GORO__SECOND(...) GORO__SECOND_EXPANDED(__VA_ARGS__)
+#define GORO__SECOND_EXPANDED(first, second, ...) second
+
+// clang-format on
+
+#endif

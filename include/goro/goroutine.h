@@ -1,0 +1,50 @@
+// Starting goroutines, and the scheduler's few controls.
+#ifndef GORO_GOROUTINE_H
+#define GORO_GOROUTINE_H
+
+#include <goro/call.h>
+
+GORO_BEGIN_DECLS
+
+// Runs entry(arg) as a goroutine on an 8 MiB stack, waits for it and returns its result. It does
+// not wait for other goroutines.
+GORO_API int goro_run(int (*entry)(void *), void *arg);
+
+// Go's `go f(a, b)`, for a function named by GORO_FUNC. The arguments are evaluated and copied
+// before it returns. Panics when out of memory.
+#define goro_go(call) GORO__GO(GORO__ID, goro__pack_##call)
+
+// How to start a goroutine. A zeroed field means the default.
+typedef struct goro_options {
+    const char *name;  // shown in messages and dumps; copied
+    size_t stack_size; // address space to reserve, from 16 KiB to 1 GiB
+} goro_options;
+
+// Like goro_go, with a pointer to goro_options. Yields 0, -EINVAL for a stack size out of range, or
+// -ENOMEM. A compound literal that holds a comma needs parentheses around it.
+#define goro_go_with(options, call) GORO__GO_WITH(GORO__ID, options, goro__pack_##call)
+
+// Starts fn(arg) as a goroutine, with no need for GORO_FUNC. Panics when out of memory.
+GORO_API void goro_go_fn(void (*fn)(void *), void *arg);
+
+// The function under goro_go. Copies `args`. `site` says where the goroutine was started, as
+// "file:line", and must outlive it.
+GORO_API void goro_spawn(const goro_func *func, const void *args, const char *site);
+
+// The function under goro_go_with.
+GORO_API int goro_spawn_with(const goro_options *options, const goro_func *func, const void *args,
+                             const char *site);
+
+// Lets other goroutines run. The caller stays runnable.
+GORO_API void goro_yield(void);
+
+// Returns the number of goroutines that have been started and have not finished.
+GORO_API size_t goro_count(void);
+
+// Sets how many goroutines may run at once, 1024 at most, and returns the previous setting. With
+// n < 1 it changes nothing.
+GORO_API int goro_maxprocs(int n);
+
+GORO_END_DECLS
+
+#endif

@@ -1,0 +1,22 @@
+// Short names for programs that want to read like Go. Each is the goro_ macro of the same name.
+// select, send, recv and close have none, because those names belong to POSIX.
+#ifndef GORO_KEYWORDS_H
+#define GORO_KEYWORDS_H
+
+#include <goro.h>
+
+// These paste for themselves: handing `call` on would expand a macro such as goro_close first.
+#define go(call) GORO__GO(GORO__ID, goro__pack_##call)
+#define defer(call) GORO__DEFER(GORO__ID, goro__pack_##call)
+
+#define chan(T) goro_chan(T)
+#define send_chan(T) goro_send_chan(T)
+#define recv_chan(T) goro_recv_chan(T)
+
+#define on_recv goro_on_recv
+#define on_send goro_on_send
+#define on_done goro_on_done
+#define on_timeout goro_on_timeout
+#define on_default goro_on_default
+
+#endif

@@ -1,0 +1,43 @@
+// Defer, panic and recovery.
+#ifndef GORO_PANIC_H
+#define GORO_PANIC_H
+
+#include <goro/call.h>
+
+GORO_BEGIN_DECLS
+
+// Go's `defer f(a)`, for a function named by GORO_FUNC, except that it runs when the enclosing
+// block ends, not the function. The arguments are evaluated now. Deferred calls run last first,
+// however the block is left: by its end, return, break, continue, goto or a panic. Do not leave it
+// by longjmp.
+#define goro_defer(call) GORO__DEFER(GORO__ID, goro__pack_##call)
+
+// Runs the deferred calls up to the nearest goro_try, which then yields a copy of `text`. Without
+// one it runs them all, prints "panic: text" and the goroutine, and exits with status 2.
+GORO_API __attribute__((noreturn)) void goro_panic(const char *text);
+
+// Makes the call, of a function named by GORO_FUNC. Yields NULL, or the text of the panic that
+// ended it, which is valid until the goroutine panics again or ends.
+#define goro_try(call) GORO__TRY(GORO__ID, goro__pack_##call)
+
+// The function under goro_try.
+GORO_API const char *goro_protect(const goro_func *func, void *args);
+
+// One deferred call. The caller sets `func` and `args`, and the library the rest.
+struct goro_deferred {
+    struct goro_deferred *previous;
+    const goro_func *func;
+    void *args;
+    bool running;
+};
+
+// Makes `deferred` the call that a panic runs first. It and its arguments must stay in place until
+// goro_defer_pop.
+GORO_API void goro_defer_push(struct goro_deferred *deferred);
+
+// Unlinks `deferred`, which must be the last one pushed, runs it and drops its arguments.
+GORO_API void goro_defer_pop(struct goro_deferred *deferred);
+
+GORO_END_DECLS
+
+#endif

@@ -1,0 +1,39 @@
+# Each folder here is an area. Its *.c files make one program, test_AREA, whose tests CTest learns
+# by asking it. An optional AREA/area.cmake is read next, with `area` (the name), `area_dir` and
+# `area_target` set, to link libraries or add other programs and tests. A folder that has its own
+# CMakeLists.txt is added as it is.
+set(GORO_TEST_TIMEOUT 60 CACHE STRING "Seconds after which a test has failed")
+
+add_library(goro_harness STATIC harness/harness.c harness/child.c)
+target_include_directories(goro_harness PUBLIC harness)
+target_link_libraries(goro_harness PUBLIC goro_internal goro::static m)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+    target_compile_definitions(goro_harness PUBLIC TEST_EMULATOR="${CMAKE_CROSSCOMPILING_EMULATOR}")
+endif()
+
+function(goro_add_area area)
+    set(area_dir "${CMAKE_CURRENT_SOURCE_DIR}/${area}")
+    set(area_target test_${area})
+    file(GLOB sources CONFIGURE_DEPENDS "${area_dir}/*.c")
+    if(sources)
+        add_executable(${area_target} ${sources})
+        target_link_libraries(${area_target} PRIVATE goro_harness)
+        configure_file(harness/discover.cmake.in ${area}.cmake @ONLY)
+        set_property(DIRECTORY APPEND PROPERTY
+            TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/${area}.cmake")
+    endif()
+    include("${area_dir}/area.cmake" OPTIONAL)
+endfunction()
+
+file(GLOB files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
+    */*.c */area.cmake */CMakeLists.txt)
+list(TRANSFORM files REPLACE "/.*" "" OUTPUT_VARIABLE areas)
+list(REMOVE_DUPLICATES areas)
+list(REMOVE_ITEM areas harness)
+foreach(area IN LISTS areas)
+    if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${area}/CMakeLists.txt")
+        add_subdirectory(${area})
+    else()
+        goro_add_area(${area})
+    endif()
+endforeach()
