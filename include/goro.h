@@ -10,6 +10,8 @@
 #include <goro/panic.h>
 #include <goro/ref.h>
 #include <goro/select.h>
+#include <goro/shutdown.h>
+#include <goro/thread.h>
 #include <goro/time.h>
 
 #endif
