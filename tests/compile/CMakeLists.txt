@@ -1,0 +1,39 @@
+# Tests that only run the compiler: misuse is refused, and correct use draws no warning.
+set(here "${CMAKE_CURRENT_SOURCE_DIR}")
+set(include "${PROJECT_SOURCE_DIR}/include")
+set(compiler "${CMAKE_C_COMPILER}" -std=gnu11 "-I${include}")
+set(strict ${GORO_WARNINGS} -Wcast-qual -Wvla -Wpointer-arith -Wswitch-default -Wdouble-promotion
+    -Wredundant-decls -Wold-style-definition)
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS misuse.txt)
+file(STRINGS misuse.txt cases REGEX "^case: ")
+list(TRANSFORM cases REPLACE "^case: " "")
+list(JOIN GORO_WARNINGS " " warnings)
+foreach(case IN LISTS cases)
+    add_test(NAME compile.refuses_${case} COMMAND "${here}/misuse.sh" ${case} ${compiler})
+    set_tests_properties(compile.refuses_${case} PROPERTIES ENVIRONMENT "WARNINGS=${warnings}")
+endforeach()
+
+foreach(level 0 1 2 3 s)
+    add_test(NAME compile.macros_draw_no_warning_at_O${level}
+        COMMAND ${compiler} ${strict} -Werror -O${level} -S -o macros-O${level}.s "${here}/macros.c")
+endforeach()
+
+# The project does not enable C++, so that it builds where there is only a C compiler.
+if(CMAKE_C_COMPILER_ID STREQUAL "Clang")
+    find_program(GORO_TEST_CXX clang++)
+else()
+    find_program(GORO_TEST_CXX g++)
+endif()
+
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE "${include}" "${include}/*.h" "${include}/goro/*.h")
+foreach(header IN LISTS headers)
+    get_filename_component(name "${header}" NAME_WE)
+    add_test(NAME compile.${name}_h_stands_alone_in_c
+        COMMAND "${here}/header.sh" ${header} ${compiler} ${strict} -x c)
+    if(GORO_TEST_CXX)
+        add_test(NAME compile.${name}_h_stands_alone_in_cxx
+            COMMAND "${here}/header.sh" ${header} "${GORO_TEST_CXX}" -std=gnu++11 "-I${include}"
+                -Wall -Wextra -Wconversion -Wcast-qual -Wundef -x c++)
+    endif()
+endforeach()

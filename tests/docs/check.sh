@@ -1,0 +1,57 @@
+#!/bin/bash
+# check.sh PAGE LIBRARY COMPILER [FLAG...] compiles each C block of a Markdown page. A block that
+# has a main function is also linked, and must exit with 0 when run in an empty folder, unless the
+# last line before it is <!-- compile only -->. EMULATOR, if set, runs the programs.
+set -euo pipefail
+shopt -s nullglob
+page=$1
+library=$2
+compiler=("${@:3}")
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+# Writes the block that opens on line N to N.c, and makes N.run if it is to be run.
+awk -v work="$work" '
+    /^ *```/ && fenced { fenced = 0; block = ""; before = ""; next }
+    /^ *```/ {
+        fenced = 1
+        if ($0 ~ /^ *```[cC]( |$)/) {
+            block = work "/" NR
+            printf "#line %d \"%s\"\n", NR + 1, FILENAME >(block ".c")
+        }
+        next
+    }
+    block {
+        print >(block ".c")
+        if (/(^|[ \t])main *\(.*\) *(\{|$)/ && before !~ /<!-- compile only -->/) {
+            printf "" >(block ".run")
+        }
+    }
+    !fenced && NF { before = $0 }
+    END { if (fenced) { print FILENAME ": FAILED: a code block is never closed"; exit 1 } }
+' "$page"
+
+# Prints what went wrong, if anything did.
+check() {
+    local block=$1
+    if [ ! -e "$block.run" ]; then
+        "${compiler[@]}" -S -o "$block.s" "$block.c" || echo "does not compile"
+    elif ! "${compiler[@]}" -o "$block" "$block.c" "$library" -lm; then
+        echo "does not compile"
+    else
+        mkdir "$block.home"
+        (cd "$block.home" && timeout 20 ${EMULATOR:+"$EMULATOR"} "$block" </dev/null >&2) ||
+            echo "exits with $?"
+    fi
+}
+
+status=0
+for source in "$work"/*.c; do
+    fault=$(check "${source%.c}")
+    if [ "$fault" ]; then
+        echo "$page:$(basename "$source" .c): FAILED: the block $fault"
+        status=1
+    fi
+done
+exit $status
