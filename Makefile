@@ -8,7 +8,7 @@ MAKEFLAGS += --no-print-directory
 settings = $(CC) $(CFLAGS) $(LDFLAGS) $(CMAKE_FLAGS)
 build = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all demo test bench install clean configure
+.PHONY: all demo test bench install package clean configure
 .SILENT:
 .NOTPARALLEL:
 
@@ -21,13 +21,17 @@ demo: configure
 
 test: configure
 	$(build)
-	cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure --progress $(CTEST_FLAGS)
+	cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error --progress \
+	    $(CTEST_FLAGS)
 
 bench: configure
 	$(build) --target bench
 
 install: all
 	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))
+
+package: all
+	$(build) --target package package_source
 
 clean:
 	rm -rf $(BUILD)

@@ -2,7 +2,15 @@
 
 # What code that uses goro is compiled with. Stack probes keep a large frame from stepping over a
 # goroutine's guard page.
-set(GORO_USAGE_FLAGS -fstack-clash-protection -pthread)
+set(GORO_USAGE_FLAGS -pthread)
+include(CheckCCompilerFlag)
+check_c_compiler_flag("-Werror -fstack-clash-protection" GORO_HAS_STACK_PROBES)
+if(GORO_HAS_STACK_PROBES)
+    list(PREPEND GORO_USAGE_FLAGS -fstack-clash-protection)
+else()
+    message(WARNING "This compiler makes no stack probes, so a very large frame can skip a "
+        "goroutine's guard. On AArch64 they need gcc, or clang 18.")
+endif()
 
 # What code that includes the headers under src/ is compiled with.
 add_library(goro_internal INTERFACE)

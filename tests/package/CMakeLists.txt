@@ -1,0 +1,11 @@
+# Quick checks of the built libraries. install.sh, which builds the project twice more, is run by CI.
+foreach(check
+        shared_library_exports_what_the_headers_declare
+        static_library_defines_only_goro_names
+        headers_define_only_goro_macros
+        libraries_need_no_executable_stack
+        libraries_claim_no_shadow_stack)
+    add_test(NAME package.${check}
+        COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/inspect.sh" ${check} "${PROJECT_SOURCE_DIR}/include"
+            "$<TARGET_FILE_DIR:goro_static>")
+endforeach()

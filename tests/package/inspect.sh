@@ -1,0 +1,60 @@
+#!/bin/bash
+# inspect.sh CHECK INCLUDE_FOLDER LIBRARY_FOLDER runs one of the functions below.
+set -euo pipefail
+export LC_ALL=C
+include=$2
+static=$3/libgoro.a
+shared=$3/libgoro.so
+
+# Fails unless there are lines to read and all of them match.
+all_match() {
+    local lines
+    lines=$(grep .)
+    ! grep -Ev "$1" <<<"$lines"
+}
+
+# defined_names [READELF OPTION...] FILE
+defined_names() {
+    readelf --wide "$@" | awk '$5 ~ /GLOBAL|WEAK/ && $(NF - 1) != "UND" { print $NF }' | sort -u
+}
+
+declared_names() {
+    find "$include" -name '*.h' -exec sed 's://.*::; /^# *define GORO_API/d' {} + | tr '\n' ' ' |
+        grep -oP '\bGORO_API\b[^;]*?\b\Kgoro_\w+(?=\s*(\((?!\*)|[;[]))' | sort -u
+}
+
+shared_library_exports_what_the_headers_declare() {
+    defined_names --dyn-syms "$shared" | all_match '^goro_'
+    diff -U0 --label declared <(declared_names) --label exported <(defined_names --dyn-syms "$shared")
+}
+
+# Names with a dot are the compiler's, and cannot clash with a C program's.
+static_library_defines_only_goro_names() {
+    defined_names --syms "$static" | all_match '^goro_|\.|^__gnu_lto'
+}
+
+headers_define_only_goro_macros() {
+    grep -rhoP --exclude=keywords.h '^\s*#\s*define \K\w+' "$include" |
+        all_match '^(goro_|GORO_|errno$)'
+}
+
+# An object without this note gives every program that links it an executable stack.
+libraries_need_no_executable_stack() {
+    readelf --wide --segments "$shared" | grep GNU_STACK | all_match ' RW '
+    readelf --wide --sections "$static" |
+        awk '/^File:/ { file = $2; note[file] = "none" }
+             /\.note\.GNU-stack/ { note[file] = $(NF - 3) ~ /X/ ? "executable" : "good" }
+             END { for (file in note) print file, note[file] }' | all_match ' good$'
+}
+
+# The switch does not change shadow stacks. A program gets one only if all its objects claim
+# support, so the switch's object is the one that must not.
+libraries_claim_no_shadow_stack() {
+    readelf --wide --notes "$shared" "$static" |
+        awk '/^File:/ { file = $2; if (file ~ /\.so$|\.S\.o\)$/) claim[file] = "none" }
+             /SHSTK|GCS/ && file in claim { claim[file] = "claimed" }
+             END { for (file in claim) print file, claim[file] }' | all_match ' none$'
+    ar t "$static" | grep '\.S\.o$' >/dev/null
+}
+
+"$1"

@@ -1,0 +1,109 @@
+#!/bin/bash
+# Goes the way of a release: makes the source archive, builds it as a distribution would, installs
+# it, and builds a program on it by each route that users have. It writes only to a temporary folder.
+set -euo pipefail
+here=$(realpath "$(dirname "$0")")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+CMAKE_BUILD_PARALLEL_LEVEL=$(nproc)
+export CMAKE_BUILD_PARALLEL_LEVEL
+
+hardening="-O3 -D_FORTIFY_SOURCE=2 -fstack-protector-strong -flto=auto -ffat-lto-objects"
+case $(uname -m) in
+x86_64) hardening+=" -fcf-protection" ;;
+aarch64) hardening+=" -mbranch-protection=standard" ;;
+esac
+
+fail() {
+    echo "FAILED: $*" >&2
+    exit 1
+}
+
+quietly() {
+    "$@" >log 2>&1 || { cat log && fail "$*"; }
+}
+
+# expect WHAT ACTUAL EXPECTED
+expect() {
+    [ "$2" = "$3" ] || fail "$1: got '$2', expected '$3'"
+}
+
+needed_libraries() {
+    readelf --dynamic "$1" | sed -n 's/.*(NEEDED).*\[\(lib[^.]*\).*/\1/p' | sort | xargs
+}
+
+# check_program PROGRAM LIBRARIES
+check_program() {
+    expect "the libraries that $1 needs" "$(needed_libraries "$1")" "$2"
+    expect "the output of $1" "$(timeout 20 "$1")" 5050
+}
+
+# build_consumer FOLDER [CMAKE OPTION...]
+build_consumer() {
+    quietly cmake -S "$here/consumer" -B "$@"
+    quietly cmake --build "$1"
+    check_program "$1/with_goro" libc
+    check_program "$1/with_static" libc
+    check_program "$1/with_shared" "libc libgoro"
+}
+
+echo "the source archive holds no build folder and no history"
+quietly cmake -S "$here/../.." -B archive -DGORO_DEVELOP=OFF
+quietly cmake --build archive --target package_source
+archive=$(realpath archive/goro-*.tar.gz)
+mkdir source
+tar -xf "$archive" -C source --strip-components=1
+expect "strays" "$(find source -maxdepth 1 -name .git -o -name 'build*' -path 'source/build*')" ""
+
+echo "it builds with a distribution's flags, and the installation can be moved"
+quietly cmake -S source -B release -DGORO_DEVELOP=OFF -DGORO_WERROR=ON -DCMAKE_BUILD_TYPE=None \
+    -DCMAKE_C_COMPILER=gcc -DCMAKE_C_FLAGS="$hardening" -DCMAKE_ASM_FLAGS="$hardening" \
+    -DCMAKE_INSTALL_LIBDIR=lib
+quietly cmake --build release
+quietly cmake --install release --prefix "$work/first-prefix"
+quietly cmake --build release --target package
+mv release/*.deb goro.deb
+mv first-prefix prefix
+rm -r source release
+for check in shared_library_exports_what_the_headers_declare libraries_need_no_executable_stack \
+    libraries_claim_no_shadow_stack; do
+    "$here/inspect.sh" $check prefix/include prefix/lib || fail $check
+done
+expect "the libraries that goro needs" "$(needed_libraries prefix/lib/libgoro.so)" libc
+
+echo "find_package gives both libraries"
+build_consumer found -DCMAKE_PREFIX_PATH="$work/prefix" -DCMAKE_C_FLAGS="$hardening"
+
+echo "pkg-config gives both libraries"
+export PKG_CONFIG_LIBDIR=$work/prefix/lib/pkgconfig
+read -ra flags < <(pkg-config --cflags --libs goro)
+cc -o dynamic "$here/consumer/main.c" "${flags[@]}" -Wl,-rpath,"$work/prefix/lib"
+check_program ./dynamic "libc libgoro"
+read -ra flags < <(pkg-config --static --cflags --libs goro)
+cc -static -o static "$here/consumer/main.c" "${flags[@]}" 2>log || { cat log && fail "cc -static"; }
+check_program ./static ""
+
+echo "C++ links with every function"
+{
+    find prefix/include -maxdepth 2 -name '*.h' -printf '#include <%P>\n'
+    nm -D --defined-only prefix/lib/libgoro.so | awk '{ print "auto use_" $3 " = &" $3 ";" }'
+    echo 'int main() {}'
+} | c++ -x c++ -o linked - "${flags[@]}"
+
+echo "the Debian package holds the same files"
+dpkg-deb --extract goro.deb unpacked
+diff <(cd prefix && find . | sort) <(cd unpacked/usr && find . | sort)
+dpkg-deb --field goro.deb Depends | grep -q libc6 || fail "the package does not depend on libc"
+
+echo "as a subproject it adds no tests, install rules or flags of its own"
+build_consumer fetched -DGORO_ARCHIVE="$archive" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+expect "tests" "$(cd fetched && ctest --show-only | tail -1)" "Total Tests: 0"
+expect "programs" "$(find fetched/_deps/goro-build -name 'test_*' -o -name 'example*')" ""
+expect "the build type" "$(sed -n 's/^CMAKE_BUILD_TYPE:STRING=//p' fetched/CMakeCache.txt)" ""
+quietly cmake --install fetched --prefix "$work/nothing"
+[ ! -e nothing ] || fail "the subproject installed files"
+expect "the flags of the user's code" \
+    "$(grep '"command".*with_static' fetched/compile_commands.json | grep -oP ' \K-\S+' |
+        grep -vx -e '-I.*/include' -e -fstack-clash-protection -e '--param=stack-clash.*' | xargs)" \
+    "-pthread -o -c"
