@@ -15,7 +15,7 @@ all_match() {
 
 # defined_names [READELF OPTION...] FILE
 defined_names() {
-    readelf --wide "$@" | awk '$5 ~ /GLOBAL|WEAK/ && $(NF - 1) != "UND" { print $NF }' | sort -u
+    readelf --wide "$@" | awk '$5 ~ /GLOBAL|WEAK/ && !/ UND / { print $NF }' | sort -u
 }
 
 declared_names() {
