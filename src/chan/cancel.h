@@ -1,0 +1,31 @@
+// Waits that a context can cancel. This layer knows a context only as a channel that gets closed.
+#ifndef GORO_CHAN_CANCEL_H
+#define GORO_CHAN_CANCEL_H
+
+#include "chan/channel.h"
+
+// How every context begins. It shares its reference count with `own`, so that retaining the done
+// channel keeps the context.
+struct context_head {
+    struct channel own;
+    struct channel *done; // &own, an ancestor's, or NULL if it cannot be cancelled
+};
+
+static inline struct channel *context_done(goro_ctx *ctx) {
+    return ctx ? ((struct context_head *)ctx)->done : NULL;
+}
+
+// Parks as goro__park does, for a waiter that is already in its source's queue, until that is
+// claimed or `done` is closed. Unless `done` is NULL the wait is contested:
+//
+//     wait_contest(m->g);
+//     lock;  wait_queue_add(&queue, &waiter, m->g, done != NULL);  unlock;
+//     m = goro__park_or_cancel(m, "reason", done);
+//     if (wait_was_cancelled(&waiter)) { lock;  wait_queue_withdraw(&queue, &waiter);  unlock; }
+struct machine *goro__park_or_cancel(struct machine *m, const char *reason, struct channel *done);
+
+static inline bool wait_was_cancelled(struct waiter *waiter) {
+    return waiter->contested && wait_winner(waiter->g) != waiter;
+}
+
+#endif

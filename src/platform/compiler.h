@@ -1,0 +1,42 @@
+// Short names for what the compiler offers.
+#ifndef GORO_PLATFORM_COMPILER_H
+#define GORO_PLATFORM_COMPILER_H
+
+#include <goro/base.h>
+
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+#define ALWAYS_INLINE __attribute__((always_inline)) inline
+#define NOINLINE __attribute__((noinline))
+#define NORETURN __attribute__((noreturn))
+// On the declaration of a variable, this saves a load through the global offset table.
+#define HIDDEN __attribute__((visibility("hidden")))
+
+#define CONTAINER_OF(pointer, type, member) \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+#define load_relaxed(place) atomic_load_explicit(place, memory_order_relaxed)
+#define load_acquire(place) atomic_load_explicit(place, memory_order_acquire)
+#define store_relaxed(place, value) atomic_store_explicit(place, value, memory_order_relaxed)
+#define store_release(place, value) atomic_store_explicit(place, value, memory_order_release)
+
+// Adds to a counter that has one writer at a time, and so needs no locked instruction.
+#define add_unshared(place, amount) store_relaxed(place, load_relaxed(place) + (amount))
+
+// Reads one word that a lock guards, without the lock. The answer may be old by the time it is
+// used.
+#define peek(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
+
+static inline size_t round_up(size_t size, size_t power_of_two) {
+    return (size + power_of_two - 1) & ~(power_of_two - 1);
+}
+
+static inline int64_t earlier(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+#endif

@@ -1,0 +1,65 @@
+// All that goro needs from the CPU. The rest of it is in switch_ARCHITECTURE.S.
+#ifndef GORO_PLATFORM_CPU_H
+#define GORO_PLATFORM_CPU_H
+
+#include "platform/compiler.h"
+
+enum { CACHE_LINE = 64 };
+
+// A suspended context is a stack pointer, above which lie the callee-saved registers and the
+// floating-point control state. Each of these suspends the caller and, once nothing more will touch
+// its stack, stores its context in *save with release ordering. It returns the `message` of the
+// switch that resumes it.
+
+// Resumes `context`.
+void *goro__switch(_Atomic(void *) *save, void *context, void *message);
+
+// Calls entry(message), which never returns, on the stack that ends at `top`.
+void *goro__switch_to_new(_Atomic(void *) *save, void *top, void *message, void (*entry)(void *));
+
+// Calls fn(arg) on the stack that ends at `top`, and comes back. Backtraces cross over.
+void goro__call_on_stack(void *arg, void (*fn)(void *), void *top);
+
+// CPU_READ_THREAD_LOCAL(name, out) reads a pointer in initial-exec storage. A compiler may keep the
+// address of a thread-local across a call, but a goroutine can come back on another thread.
+
+#if defined(__x86_64__)
+
+#define CPU_READ_THREAD_LOCAL(name, out) \
+    __asm__ volatile("movq " #name "@gottpoff(%%rip), %0\n\tmovq %%fs:(%0), %0" : "=r"(out))
+
+static inline void cpu_relax(void) {
+    __builtin_ia32_pause();
+}
+
+// Rounds to nearest and masks all exceptions, as at the start of a program.
+static inline void cpu_reset_floating_point(void) {
+    static const uint32_t sse = 0x1f80;
+    static const uint16_t x87 = 0x37f;
+    __asm__ volatile("ldmxcsr %0\n\tfldcw %1" : : "m"(sse), "m"(x87));
+}
+
+#elif defined(__aarch64__)
+
+#define CPU_READ_THREAD_LOCAL(name, out) \
+    __asm__ volatile("adrp %0, :gottprel:" #name "\n\tldr %0, [%0, #:gottprel_lo12:" #name "]\n\t" \
+                     "mrs x16, tpidr_el0\n\tldr %0, [x16, %0]" \
+                     : "=r"(out) \
+                     : \
+                     : "x16")
+
+static inline void cpu_relax(void) {
+    __asm__ volatile("isb" ::: "memory"); // most cores treat `yield` as no pause at all
+}
+
+static inline void cpu_reset_floating_point(void) {
+    uint64_t control;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(control));
+    if (unlikely(control)) __asm__ volatile("msr fpcr, xzr"); // the write is slow
+}
+
+#else
+#error "goro runs on x86-64 and AArch64"
+#endif
+
+#endif

@@ -1,0 +1,98 @@
+// All that the core needs from Linux. None of these changes errno, allocates or takes a lock in
+// libc, so the monitor, signal handlers and code inside the door may call them.
+#ifndef GORO_PLATFORM_OS_H
+#define GORO_PLATFORM_OS_H
+
+#include "platform/compiler.h"
+
+#include <sys/types.h>
+#include <time.h>
+
+// The deadline that never comes.
+#define NEVER INT64_MAX
+
+// Makes a system call, and yields its result or a negative errno value.
+#define SYSTEM_CALL(...) SYSTEM_CALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define SYSTEM_CALL_PADDED(number, a, b, c, d, e, f, ...) \
+    goro__system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+long goro__system_call(long number, long a, long b, long c, long d, long e, long f);
+
+// Reads the start of a file as a string. Returns its length or a negative errno value.
+long goro__read_text(const char *path, char *text, size_t size);
+
+// ---- Time (clock.c)
+
+// Nanoseconds on the monotonic clock.
+int64_t goro__clock(void);
+
+// The time that is `duration` from now, or NEVER if that overflows.
+int64_t goro__deadline_after(int64_t duration);
+
+static inline struct timespec to_timespec(int64_t nanoseconds) {
+    return (struct timespec){nanoseconds / GORO_SECOND, nanoseconds % GORO_SECOND};
+}
+
+// ---- Waiting (futex.c)
+
+// Sleeps while *word is `expected`, until a wake, the deadline, or for no reason.
+void goro__futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t deadline);
+void goro__futex_wake(_Atomic uint32_t *word, int count);
+
+// One step of waiting for another thread, which spins at first and then gives the CPU away.
+// *steps starts at 0.
+void goro__back_off(unsigned *steps);
+
+// ---- The asymmetric fence (fence.c)
+
+// Returns false if the kernel refuses, in which case the heavy fence orders only its caller.
+bool goro__heavy_fence_register(void);
+
+// Acts as a full fence in every thread of the process.
+void goro__heavy_fence(void);
+
+// ---- Memory (memory.c)
+
+size_t goro__page_size(void);
+
+// Maps zeroed memory that is committed a small page at a time. Returns NULL if refused.
+void *goro__map(size_t size);
+void *goro__map_aligned(size_t size_and_alignment);
+void goro__unmap(void *memory, size_t size);
+
+// ---- Threads (thread.c)
+
+// What other threads need in order to watch a thread and to stop it.
+struct thread_handle {
+    pid_t id;
+    clockid_t cpu_clock;
+    int cpu_timer; // negative if the system refused one
+};
+
+// Describes the calling thread. Its timer sends `signal` with `tag` as the value.
+void goro__thread_handle_open(struct thread_handle *thread, int signal, void *tag);
+void goro__thread_handle_close(struct thread_handle *thread);
+
+int64_t goro__thread_cpu_time(const struct thread_handle *thread);
+
+// Says whether the thread waits in the kernel for something other than a CPU.
+bool goro__thread_is_blocked(const struct thread_handle *thread);
+
+// Has the signal sent at the next clock tick that finds the thread computing. Unlike a signal from
+// another thread, this one cannot interrupt a system call.
+void goro__thread_signal_when_computing(const struct thread_handle *thread);
+
+// Names the calling thread, and asks for its timed sleeps to end on time.
+void goro__thread_introduce(const char *name);
+
+// The number of live threads in the process, or 0 if it cannot be known.
+size_t goro__thread_count(void);
+
+// ---- Processors (cpu_count.c)
+
+// The number of CPUs that the process may run on at once.
+int goro__cpus_allowed(void);
+
+// The least of that and the cgroup's CPU quota. This one may allocate.
+int goro__cpus_granted(void);
+
+#endif

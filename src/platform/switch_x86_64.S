@@ -1,0 +1,98 @@
+// The contract is in cpu.h. The object has no note that claims shadow-stack support: it has none.
+#ifdef __x86_64__
+
+.macro function name
+    .globl \name
+    .hidden \name
+    .type \name, @function
+    .p2align 4
+\name:
+    .cfi_startproc
+.endm
+
+.macro end name
+    .cfi_endproc
+    .size \name, . - \name
+.endm
+
+.macro save register
+    pushq \register
+    .cfi_adjust_cfa_offset 8
+    .cfi_rel_offset \register, 0
+.endm
+
+.macro restore register
+    popq \register
+    .cfi_adjust_cfa_offset -8
+    .cfi_restore \register
+.endm
+
+.macro save_context
+    save %rbp
+    save %rbx
+    save %r12
+    save %r13
+    save %r14
+    save %r15
+    subq $8, %rsp
+    .cfi_adjust_cfa_offset 8
+    stmxcsr (%rsp)
+    fnstcw 4(%rsp)
+    movq %rsp, %r8
+.endm
+
+    .text
+
+// Both stacks have the same layout, so one unwind rule holds on either side of the move. The old
+// context is published only after it, as a signal would otherwise write on a stack in use elsewhere.
+function goro__switch
+    save_context
+    movq %rsi, %rsp
+    movq %r8, (%rdi)
+    ldmxcsr (%rsp)
+    fldcw 4(%rsp)
+    addq $8, %rsp
+    .cfi_adjust_cfa_offset -8
+    restore %r15
+    restore %r14
+    restore %r13
+    restore %r12
+    restore %rbx
+    restore %rbp
+    movq %rdx, %rax
+    ret
+end goro__switch
+
+function goro__switch_to_new
+    save_context
+    movq %rsi, %rsp
+    .cfi_def_cfa %rsp, 0
+    .cfi_undefined %rip
+    .cfi_same_value %rbp
+    .cfi_same_value %rbx
+    .cfi_same_value %r12
+    .cfi_same_value %r13
+    .cfi_same_value %r14
+    .cfi_same_value %r15
+    movq %r8, (%rdi)
+    xorl %ebp, %ebp
+    movq %rdx, %rdi
+    call *%rcx
+    ud2
+end goro__switch_to_new
+
+function goro__call_on_stack
+    save %rbp
+    movq %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    movq %rdx, %rsp
+    call *%rsi
+    movq %rbp, %rsp
+    .cfi_def_cfa_register %rsp
+    restore %rbp
+    ret
+end goro__call_on_stack
+
+#endif
+
+    .section .note.GNU-stack, "", %progbits

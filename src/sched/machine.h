@@ -1,0 +1,92 @@
+// M: a thread. A worker is a thread of the runtime, which runs goroutines while it has a P. A plain
+// thread is one of the program's own; it gets an M with no P, and a G that stands for itself.
+#ifndef GORO_SCHED_MACHINE_H
+#define GORO_SCHED_MACHINE_H
+
+#include "platform/list.h"
+#include "platform/os.h"
+#include "sched/note.h"
+#include "sched/task.h"
+
+#include <pthread.h>
+
+// Where a worker without a P is. The scheduler's lock guards it.
+enum machine_place {
+    PLACE_NONE,    // on no list
+    PLACE_SPARE,   // has no goroutine, and waits for a P
+    PLACE_BLOCKED, // its P was taken while its goroutine was in a blocking call
+    PLACE_HOG,     // its P was taken while its goroutine computed; it is in line for another turn
+};
+
+// A worker's record is reused but never freed before shutdown, so a stale pointer is safe to
+// follow.
+struct machine {
+    // The first cache line holds what every call uses.
+    _Atomic bool inside;        // see door.h
+    _Atomic bool announced;     // between goro_blocking_begin and goro_blocking_end
+    uint16_t token;             // its P's, for biased locks; or NO_TOKEN
+    uint32_t until_chores;      // switches left before the next visit to the scheduler's stack
+    _Atomic uint64_t attention; // see door.h
+    _Atomic uint32_t exchanges; // counts its goroutines' dealings with each other; see steal.c
+    struct processor *p;        // others change it only under the scheduler's lock
+    struct goroutine *g;        // NULL on the scheduler's stack
+    int *errno_location;
+    uint64_t random;
+    struct task *picked; // taken from a queue, for the other side of a switch to run
+
+    _Atomic(void *) scheduler;  // the context of the thread's own stack
+    struct goroutine *finished; // has left its stack for the scheduler to release
+    bool exiting;               // its locked goroutine has ended
+    bool spinning;              // is counted among those that look for work
+    struct note note;
+    _Atomic bool waits_locked; // its locked goroutine has given up the P and waits for one
+
+    enum machine_place place;
+    struct link link;          // in the list of its place, or of stuck or exited threads
+    int64_t turn_left;         // of a hog's turn that was cut short
+    struct machine *next_made; // in the list of all workers' records
+    pthread_t pthread;
+    struct thread_handle handle;
+};
+
+enum { NO_TOKEN = 0x7fff };
+
+extern HIDDEN _Thread_local struct machine *goro__machine;
+
+// Gives the calling plain thread its M. It does not start the runtime.
+struct machine *goro__adopt_thread(void);
+
+// Returns NULL on a plain thread that has not used goro yet.
+static inline struct machine *this_machine_if_any(void) {
+    struct machine *m;
+    CPU_READ_THREAD_LOCAL(goro__machine, m);
+    return m;
+}
+
+static inline struct machine *this_machine(void) {
+    struct machine *m = this_machine_if_any();
+    return likely(m) ? m : goro__adopt_thread();
+}
+
+// These hold inside the door and outside it.
+static inline struct goroutine *this_goroutine(void) {
+    return this_machine()->g;
+}
+
+static inline bool on_plain_thread(const struct machine *m) {
+    return m->g && m->g->task.flags & TASK_PLAIN;
+}
+
+// Call it for each operation that passes data between goroutines: it tells thieves that moving one
+// of them to another core would cost more than it gains.
+static inline void count_exchange(struct machine *m) {
+    add_unshared(&m->exchanges, 1);
+}
+
+// A number below `limit`, from the high half of a linear congruential generator.
+static inline uint32_t random_below(struct machine *m, uint32_t limit) {
+    m->random = m->random * 6364136223846793005U + 1442695040888963407U;
+    return (uint32_t)(((m->random >> 32) * limit) >> 32);
+}
+
+#endif
