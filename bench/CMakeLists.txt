@@ -1,0 +1,24 @@
+# `bench` builds the programs and prints the table, `bench_programs` only builds them, and
+# `bench_goro` is the one that needs neither Go nor C++.
+add_library(bench_measure STATIC measure/measure.c)
+
+file(GLOB sources CONFIGURE_DEPENDS goro/*.c)
+add_library(bench_workloads OBJECT ${sources})
+target_compile_definitions(bench_workloads PRIVATE _GNU_SOURCE)
+target_include_directories(bench_workloads PRIVATE "${PROJECT_SOURCE_DIR}/include")
+target_compile_options(bench_workloads PRIVATE ${GORO_USAGE_FLAGS})
+
+add_executable(bench_goro)
+target_link_libraries(bench_goro PRIVATE bench_workloads bench_measure goro::static)
+set_target_properties(bench_goro PROPERTIES OUTPUT_NAME bench-goro)
+
+add_executable(bench_goro_shared)
+target_link_libraries(bench_goro_shared PRIVATE bench_workloads bench_measure goro::shared)
+set_target_properties(bench_goro_shared PROPERTIES OUTPUT_NAME bench-goro-shared)
+
+add_custom_target(bench_programs
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/build-peers.sh" $<TARGET_FILE:bench_measure> VERBATIM)
+add_dependencies(bench_programs bench_goro bench_goro_shared)
+
+add_custom_target(bench COMMAND sh -c "set -f; exec ./runner $BENCH" VERBATIM USES_TERMINAL)
+add_dependencies(bench bench_programs)

@@ -1,0 +1,48 @@
+// Declares goro's workloads, and the rows of the table that run them. See ../README.md.
+#ifndef BENCH_HARNESS_H
+#define BENCH_HARNESS_H
+
+#include "../measure/measure.h"
+
+#include <goro/keywords.h>
+
+struct workload {
+    const char *name; // the same as its twins'
+    const char *defaults;
+    void (*run)(void);
+};
+
+struct row {
+    const char *name;
+    const struct workload *workload;
+    const char *title;
+    // A word for each figure, in the order reported. "4x": Go's figure is at least 4 times goro's.
+    // "<256": goro's is under 256. "-": none.
+    const char *goal;
+    const char *settings; // where the row differs from the workload's defaults
+    bool shared;          // runs against the shared library
+    bool slow;            // gets a third of the rounds
+    struct row *next;
+};
+
+// Defines a workload, which runs as the main goroutine. `defaults` names all its parameters.
+#define WORKLOAD(name, defaults) \
+    static void name##_run(void); \
+    static const struct workload name##_workload = {#name, defaults, name##_run}; \
+    static void name##_run(void)
+
+// Adds a row. After its title come any other fields of struct row, by name.
+#define ROW(row_name, workload_name, ...) \
+    static struct row row_name##_row; \
+    __attribute__((constructor)) static void row_name##_register(void) { \
+        add_row(&row_name##_row); \
+    } \
+    static struct row row_name##_row = { \
+        .name = #row_name, .workload = &workload_name##_workload, .title = __VA_ARGS__}
+
+void add_row(struct row *row);
+
+// Runs task(arg) as a member of the group, in a goroutine or on a plain thread.
+void launch(goro_wg *group, bool plain_thread, void (*task)(void *), void *arg);
+
+#endif
