@@ -20,10 +20,6 @@ target_compile_definitions(goro_internal INTERFACE
     _GNU_SOURCE $<$<BOOL:${GORO_CHECKED}>:GORO_CHECKED>)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.S)
-if(NOT sources)
-    set(sources "${PROJECT_BINARY_DIR}/empty.c")
-    file(WRITE "${sources}" "")
-endif()
 add_library(goro_objects OBJECT ${sources})
 target_link_libraries(goro_objects PRIVATE goro_internal)
 set_target_properties(goro_objects PROPERTIES
@@ -37,7 +33,8 @@ foreach(kind static shared)
     string(TOUPPER ${kind} type)
     add_library(goro_${kind} ${type} $<TARGET_OBJECTS:goro_objects>)
     add_library(goro::${kind} ALIAS goro_${kind})
-    set_target_properties(goro_${kind} PROPERTIES OUTPUT_NAME goro EXPORT_NAME ${kind})
+    set_target_properties(goro_${kind} PROPERTIES
+        OUTPUT_NAME goro EXPORT_NAME ${kind} LINKER_LANGUAGE C)
     target_include_directories(goro_${kind} INTERFACE
         "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
     target_compile_options(goro_${kind} INTERFACE ${GORO_USAGE_FLAGS})
