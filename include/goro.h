@@ -6,6 +6,7 @@
 #include <goro/base.h>
 #include <goro/call.h>
 #include <goro/chan.h>
+#include <goro/context.h>
 #include <goro/goroutine.h>
 #include <goro/panic.h>
 #include <goro/ref.h>
