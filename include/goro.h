@@ -8,7 +8,11 @@
 #include <goro/chan.h>
 #include <goro/context.h>
 #include <goro/goroutine.h>
+#include <goro/io.h>
+#include <goro/net.h>
 #include <goro/panic.h>
+#include <goro/process.h>
+#include <goro/reader.h>
 #include <goro/ref.h>
 #include <goro/select.h>
 #include <goro/shutdown.h>

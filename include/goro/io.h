@@ -1,0 +1,90 @@
+// Descriptors. A call that has to wait parks only its goroutine.
+//
+// Every call returns a negative errno value when it fails, and leaves errno alone. One that takes a
+// context returns goro_ctx_err(ctx) if that is cancelled before the call or during a wait. Any
+// number of goroutines and threads may use one descriptor at once: reads take turns, and so do
+// writes, in the order they came.
+#ifndef GORO_IO_H
+#define GORO_IO_H
+
+#include <goro/chan.h>
+
+#include <sys/types.h>
+#include <sys/uio.h>
+
+// A handle on a descriptor, to be copied freely. After goro_fd_close or goro_shutdown, every call
+// on any copy returns -EBADF, even when the system has reused the descriptor's number. A zeroed
+// handle is closed, and a call that fails to make a handle stores a zeroed one.
+typedef struct goro_fd {
+    uint64_t id;
+} goro_fd;
+
+// What a descriptor can be ready for. After an error or a hang-up it is ready for both.
+enum { GORO_READABLE = 1, GORO_WRITABLE = 2 };
+
+GORO_BEGIN_DECLS
+
+// Takes over any descriptor: a socket, pipe, terminal, file or device. Its flags stay as they are,
+// since other processes may share them. Returns 0, or -EBUSY if goro has it already. On failure the
+// caller still owns it.
+GORO_API int goro_fd_adopt(int number, goro_fd *fd);
+
+// Like goro_fd_adopt, but for a duplicate, so the descriptor itself stays the caller's. Use it for
+// standard input and output, and for a descriptor that another library owns.
+GORO_API int goro_fd_borrow(int number, goro_fd *fd);
+
+// Ends every call that waits on fd with -EBADF, and closes the descriptor. Returns 0, -EBADF if it
+// was closed already, or the error of close(2). It does not wait for a call that the system cannot
+// interrupt, such as a read from a slow disk; the descriptor is then closed when that call ends.
+GORO_API int goro_fd_close(goro_fd fd);
+
+// Returns the system's number for fd, which stays goro's to close and is good until then. It may
+// make each later read cost one more system call; goro_set_option does not.
+GORO_API int goro_fd_number(goro_fd fd);
+
+// Waits until there is something to read, and reads up to `size` bytes, or one datagram. Returns
+// how many, which is 0 at the end of the input. A read that fails has consumed nothing.
+GORO_API ssize_t goro_read(goro_ctx *ctx, goro_fd fd, void *buffer, size_t size);
+
+// Writes all `size` bytes, with no other write on fd between them, and returns 0. Whether or not it
+// fails, it stores how many it wrote in *written, unless that is NULL. With no reader left it
+// returns -EPIPE and raises no SIGPIPE.
+GORO_API int goro_write(goro_ctx *ctx, goro_fd fd, const void *data, size_t size, size_t *written);
+
+// Like goro_write, for any number of pieces. On a datagram socket they make one datagram.
+GORO_API int goro_writev(goro_ctx *ctx, goro_fd fd, const struct iovec *pieces, size_t count,
+                         size_t *written);
+
+// Writes to `to` all that it reads from `from`, and returns 0 at the end of the input. It closes
+// neither. Whether or not it fails, it stores how many bytes it wrote in *copied, unless that is
+// NULL. If it fails in a write, the rest of what it had read is dropped.
+GORO_API int goro_copy(goro_ctx *ctx, goro_fd to, goro_fd from, uint64_t *copied);
+
+// Waits until fd is ready for one of `events`, and returns those of them that it is ready for.
+// Panics unless `events` is GORO_READABLE, GORO_WRITABLE or both.
+GORO_API int goro_fd_wait(goro_ctx *ctx, goro_fd fd, int events);
+
+// goro_fd_wait for a descriptor that stays somebody else's. It borrows it for the one wait, so
+// goro_fd_borrow is cheaper for many.
+GORO_API int goro_poll(goro_ctx *ctx, int number, int events);
+
+// The function under goro_fd_ready.
+GORO_API void *goro_fd_ready_chan(goro_fd fd, int events);
+
+GORO_END_DECLS
+
+// Readiness as a case in a select. Yields a new channel that is closed as soon as fd is ready for
+// one of `events`, or is closed. The caller owns one reference. Panics as goro_fd_wait does, or
+// when out of memory.
+//
+//     goro_recv_chan(goro_unit) readable = goro_fd_ready(conn, GORO_READABLE);
+//     goro_defer_release(readable);
+//     goro_select {
+//         goro_on_recv(readable) { ... goro_read(ctx, conn, buffer, size) ... }
+//         goro_on_recv(outbox, message) { ... }
+//     } goro_end;
+#define goro_fd_ready(fd, events) ((goro_recv_chan(goro_unit))goro_fd_ready_chan(fd, events))
+
+GORO_FUNC(goro_fd_close, goro_fd);
+
+#endif
