@@ -18,5 +18,6 @@
 #include <goro/shutdown.h>
 #include <goro/thread.h>
 #include <goro/time.h>
+#include <goro/timer.h>
 
 #endif

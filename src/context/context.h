@@ -1,0 +1,82 @@
+// A context. One that has a cancellation of its own is called a scope here.
+//
+//   - A context holds a reference to its parent. A scope is also on its nearest enclosing scope's
+//     list of children, which holds none, from its birth until it is freed, cancelled or not.
+//   - Scopes are locked from ancestor to descendant. A cancellation holds each scope's lock from
+//     before it closes the done channel until everything below is cancelled. So whoever gets the
+//     lock and finds an error knows that the whole subtree is done, and a scope that is being
+//     visited cannot be freed.
+//   - `error` and `cause` are written once, before the done channel is closed, and users see them
+//     only after that. So goro_ctx_err and the channel cannot disagree.
+#ifndef GORO_CONTEXT_CONTEXT_H
+#define GORO_CONTEXT_CONTEXT_H
+
+#include <goro/context.h>
+
+#include "chan/cancel.h"
+#include "sched/timer.h"
+#include "time/patient_lock.h"
+
+struct goro_ctx {
+    struct context_head head;
+    goro_ctx *parent;
+    struct binding *bindings; // the nearest value, here or above
+    int64_t deadline;         // the earliest, here or above
+    bool has_deadline;
+};
+
+struct scope {
+    goro_ctx ctx;
+    struct scope *enclosing; // whose list it is on, or NULL
+    struct link sibling;     // guarded by the enclosing scope's lock
+    // Called once, inside the door, when it is cancelled. May be NULL.
+    void (*on_cancel)(struct machine *m, struct scope *scope);
+
+    struct list children;
+    struct patient_lock lock; // guards `children` and what follows
+    bool timed;               // its timer has been started, and not stopped since
+    _Atomic int error;
+    int cause; // until it is cancelled, the one for its deadline
+    struct timer timer;
+};
+
+static inline bool is_scope(goro_ctx *ctx) {
+    return ctx->head.done == &ctx->head.own;
+}
+
+// The scope that cancels ctx, or NULL.
+static inline struct scope *scope_of(goro_ctx *ctx) {
+    struct channel *done = context_done(ctx);
+    return done ? CONTAINER_OF(done, struct scope, ctx.head.own) : NULL;
+}
+
+// The same, but only if it has been cancelled.
+static inline struct scope *scope_if_cancelled(goro_ctx *ctx) {
+    struct scope *scope = scope_of(ctx);
+    // Acquire: pairs with the fence in `mark`.
+    if (!scope || !__atomic_load_n(&scope->ctx.head.own.closed, __ATOMIC_ACQUIRE)) return NULL;
+    race_acquire(&scope->ctx.head.own);
+    return scope;
+}
+
+// Sets up a scope that is at the start of its allocation, with one reference.
+void goro__scope_init(struct scope *scope, goro_ctx *parent);
+
+// ---- cancel.c. All but the last are called inside the door.
+
+// Lets the parent's cancellation reach a new scope, which it may do at once.
+void goro__scope_attach(struct machine *m, struct scope *scope);
+
+// Call it before goro__scope_attach.
+void goro__scope_start_timer(struct machine *m, struct scope *scope);
+
+// Cancels the scope and all below it, unless it is cancelled already.
+void goro__scope_cancel(struct machine *m, struct scope *scope, int error, int cause);
+
+// Makes a scope that has no references left safe to free.
+void goro__scope_retire(struct machine *m, struct scope *scope);
+
+// Says that a cancellation may have to start a goroutine, and so needs the runtime.
+void goro__scope_expect_hooks(void);
+
+#endif

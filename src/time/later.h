@@ -1,0 +1,33 @@
+// What timers and contexts need in order to start a goroutine later.
+#ifndef GORO_TIME_LATER_H
+#define GORO_TIME_LATER_H
+
+#include "sched/door.h"
+#include "sched/runtime.h"
+
+// A call whose arguments lie after its owner, in the same allocation.
+struct saved_call {
+    const goro_func *func;
+    void *args;
+    const char *site;
+};
+
+// Allocates `size` bytes, which it does not clear, and a copy of the arguments. Out of memory, it
+// drops them and panics.
+void *goro__allocate_with_call(size_t size, struct saved_call *call, const goro_func *func,
+                               const void *args, const char *site);
+
+static inline void drop_arguments(const goro_func *func, const void *args) {
+    if (func->drop) func->drop((void *)args);
+}
+
+// Starts `runner`, whose one argument is `owner`, from inside the door.
+void goro__spawn_for(struct machine *m, const goro_func *runner, void *owner, const char *site);
+
+// Enters the door to start a timer or a goroutine.
+static inline struct machine *enter_started(void) {
+    if (unlikely(on_plain_thread(this_machine()))) goro__start();
+    return enter();
+}
+
+#endif
