@@ -16,6 +16,9 @@ void goro__note_set(struct note *note);
 // Returns true once the note is set, or false at the deadline.
 bool goro__note_wait(struct note *note, int64_t deadline);
 
+// Waits until the note is set, and leaves it set.
+void goro__note_await(struct note *note);
+
 // Waits in the poller instead, so I/O ends the wait too. Returns the number of events in `events`.
 size_t goro__note_poll(struct note *note, int64_t deadline, void *events);
 

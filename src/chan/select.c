@@ -1,0 +1,213 @@
+// Select first peeks at its channels without locks, picks one of those that look ready, and locks
+// only that. If none works out, it locks them all, in order of address, so that its answer holds
+// for one instant; and only then takes the default or waits.
+#include "chan/channel.h"
+
+#include <goro/select.h>
+#include <stdlib.h>
+
+enum { CASES_ON_STACK = 8 };
+
+// A channel case of a select that holds all its locks.
+struct arm {
+    struct waiter waiter;
+    struct channel *channel;
+    goro_case *source;
+};
+
+// What one pass over the cases finds.
+struct survey {
+    goro_case *ready;    // chosen uniformly among the cases that look ready
+    goro_case *fallback; // the default, or else the shortest timeout
+    size_t channels;     // cases on channels that are not nil
+};
+
+static bool is_channel_case(const goro_case *source) {
+    return source->op <= GORO_SEND && source->chan;
+}
+
+// A waiter that has lost elsewhere can make a case look ready. The reverse cannot happen.
+static inline bool looks_ready(const goro_case *source) {
+    const struct channel *c = source->chan;
+    if (source->op == GORO_RECV) return peek(c->count) || peek(c->senders.first) || peek(c->closed);
+    return peek(c->count) < c->capacity || peek(c->receivers.first) || peek(c->closed);
+}
+
+static inline bool ends_sooner(const goro_case *a, const goro_case *b) {
+    return a->op == GORO_DEFAULT || (b->op != GORO_DEFAULT && a->timeout < b->timeout);
+}
+
+static inline struct survey survey(struct machine *m, goro_case *first) {
+    struct survey found = {0};
+    uint32_t ready_count = 0;
+    for (goro_case *source = first; source; source = source->next) {
+        if (source->op > GORO_SEND) {
+            if (!found.fallback || ends_sooner(source, found.fallback)) found.fallback = source;
+        } else if (source->chan) {
+            found.channels++;
+            if (!looks_ready(source)) continue;
+            found.ready = random_below(m, ++ready_count) ? found.ready : source;
+        }
+    }
+    return found;
+}
+
+// Needs the channel's lock. Returns false if the case would have to wait.
+static inline bool attempt(goro_case *source, bool *ok, struct goroutine **woken) {
+    enum transfer transfer = source->op == GORO_SEND
+                                 ? channel_try_send(source->chan, source->value, woken)
+                                 : channel_try_receive(source->chan, source->value, woken);
+    *ok = transfer == TRANSFER_DONE;
+    return transfer != TRANSFER_MUST_WAIT;
+}
+
+static inline goro_case *finish(goro_case *chosen, bool ok) {
+    if (chosen->op == GORO_SEND) goro__finish_send(ok);
+    if (chosen->op == GORO_RECV) chosen->ok = goro__finish_receive(chosen->chan, chosen->value, ok);
+    return chosen;
+}
+
+static int by_channel(const void *a, const void *b) {
+    uintptr_t left = (uintptr_t)((const struct arm *)a)->channel;
+    uintptr_t right = (uintptr_t)((const struct arm *)b)->channel;
+    return (left > right) - (left < right);
+}
+
+static void make_arms(struct arm *arms, size_t count, goro_case *first) {
+    size_t made = 0;
+    for (goro_case *source = first; source; source = source->next) {
+        if (!is_channel_case(source)) continue;
+        size_t at = made++;
+        // A few are sorted as they come, which is far cheaper than a call to qsort.
+        for (; count <= CASES_ON_STACK && at > 0 &&
+               (uintptr_t)arms[at - 1].channel > (uintptr_t)source->chan;
+             at--) {
+            arms[at].channel = arms[at - 1].channel;
+            arms[at].source = arms[at - 1].source;
+        }
+        arms[at].channel = source->chan;
+        arms[at].source = source;
+    }
+    if (count > CASES_ON_STACK) qsort(arms, count, sizeof *arms, by_channel);
+}
+
+static bool repeats_channel(const struct arm *arms, size_t i) {
+    return i > 0 && arms[i].channel == arms[i - 1].channel;
+}
+
+static void unlock_all(struct machine *m, struct arm *arms, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (!repeats_channel(arms, i)) biased_unlock(m, &arms[i].channel->lock);
+    }
+}
+
+static void lock_all(struct machine *m, struct arm *arms, size_t count) {
+    for (size_t i = 0; i < count;) {
+        struct biased_lock *lock = &arms[i].channel->lock;
+        if (repeats_channel(arms, i) || biased_to(m, lock) || goro__biased_lock_another(m, lock)) {
+            i++;
+            continue;
+        }
+        // Revokes all that are left in one go, or many cases would mean as many restarts.
+        unlock_all(m, arms, i);
+        for (; i < count; i++) {
+            biased_lock(m, &arms[i].channel->lock);
+            biased_unlock(m, &arms[i].channel->lock);
+        }
+        i = 0;
+    }
+}
+
+static struct list *queue_of(struct arm *arm) {
+    return arm->source->op == GORO_SEND ? &arm->channel->senders : &arm->channel->receivers;
+}
+
+// Unlocks all, and waits. Returns the case that was carried out, or NULL after the timeout.
+static goro_case *wait_on_all(struct machine **m, struct arm *arms, size_t count, int64_t deadline,
+                              bool *ok) {
+    struct goroutine *g = (*m)->g;
+    wait_contest(g);
+    for (size_t i = 0; i < count; i++) {
+        arms[i].waiter.value = arms[i].source->value;
+        wait_queue_add(queue_of(&arms[i]), &arms[i].waiter, g, true);
+    }
+    unlock_all(*m, arms, count);
+    *m = goro__park_until(*m, "select", deadline);
+
+    goro_case *chosen = NULL;
+    for (struct arm *arm = arms; arm < arms + count; arm++) {
+        if (&arm->waiter == wait_winner(g)) {
+            chosen = arm->source;
+            *ok = arm->waiter.ok;
+        } else {
+            biased_lock(*m, &arm->channel->lock);
+            wait_queue_withdraw(queue_of(arm), &arm->waiter);
+            biased_unlock(*m, &arm->channel->lock);
+        }
+    }
+    return chosen;
+}
+
+static NOINLINE goro_case *select_with_all_locks(goro_case *first, size_t count,
+                                                 goro_case *fallback) {
+    struct arm on_stack[CASES_ON_STACK];
+    struct arm *arms = count <= CASES_ON_STACK ? on_stack : calloc(count, sizeof *arms);
+    if (!arms) goro_panic("out of memory: cannot wait in a select");
+    make_arms(arms, count, first);
+    bool waits = !fallback || (fallback->op == GORO_TIMEOUT && fallback->timeout > 0);
+    int64_t deadline = NEVER;
+    if (fallback && waits) deadline = earlier(goro__deadline_after(fallback->timeout), NEVER - 1);
+
+    struct machine *m = enter();
+    lock_all(m, arms, count);
+    // An attempt that fails has cleared out the waiters that made its case look ready.
+    bool ok = false;
+    struct goroutine *woken = NULL;
+    goro_case *chosen;
+    do {
+        chosen = survey(m, first).ready;
+    } while (chosen && !attempt(chosen, &ok, &woken));
+    if (chosen || !waits) {
+        unlock_all(m, arms, count);
+        if (woken) goro__ready(m, woken);
+    } else {
+        chosen = wait_on_all(&m, arms, count, deadline, &ok);
+    }
+    leave(m);
+    if (arms != on_stack) free(arms);
+    return finish(chosen ? chosen : fallback, ok);
+}
+
+goro_case *goro_select_list(goro_case *first) {
+    struct machine *m = enter();
+    if (unlikely(!first)) goro__park(m, "select (no cases)");
+    struct survey found = survey(m, first);
+    if (found.ready) {
+        struct channel *c = found.ready->chan;
+        bool ok;
+        struct goroutine *woken = NULL;
+        count_exchange(m);
+        biased_lock(m, &c->lock);
+        bool done = attempt(found.ready, &ok, &woken);
+        biased_unlock(m, &c->lock);
+        if (woken) goro__ready(m, woken);
+        if (likely(done)) {
+            leave(m);
+            return finish(found.ready, ok);
+        }
+    }
+    leave(m);
+    // One channel that is not ready is answer enough: it was not ready at the instant of the peek.
+    if (!found.ready && found.channels <= 1 && found.fallback && found.fallback->op == GORO_DEFAULT) {
+        return found.fallback;
+    }
+    return select_with_all_locks(first, found.channels, found.fallback);
+}
+
+size_t goro_select_array(goro_case *cases, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (cases[i].op > GORO_DEFAULT) goro_panic("select: a case has an unknown operation");
+        cases[i].next = i + 1 < count ? &cases[i + 1] : NULL;
+    }
+    return (size_t)(goro_select_list(count ? cases : NULL) - cases);
+}

@@ -1,0 +1,59 @@
+#include "platform/fatal.h"
+
+#include "platform/os.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { MESSAGE_SIZE = 512, EXIT_FATAL = 2 };
+
+__attribute__((format(printf, 1, 0))) static void report(const char *format, va_list arguments) {
+    char text[MESSAGE_SIZE];
+    vsnprintf(text, sizeof text, format, arguments);
+    while (SYSTEM_CALL(SYS_write, STDERR_FILENO, text, strlen(text)) == -EINTR) {}
+}
+
+void goro__report(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    report(format, arguments);
+    va_end(arguments);
+}
+
+void goro__begin_dying(void) {
+    // It holds a process id, so that the child of a dying process can still speak.
+    static _Atomic uint32_t dying;
+    uint32_t self = (uint32_t)getpid();
+    while (atomic_exchange(&dying, self) == self) {
+        goro__futex_wait(&dying, self, NEVER);
+    }
+    // What the program has printed should come first, but a stopped thread may hold the stream.
+    if (ftrylockfile(stdout) == 0) {
+        fflush(stdout);
+        funlockfile(stdout);
+    }
+}
+
+void goro__die(void) {
+    _exit(EXIT_FATAL);
+}
+
+void goro__fatal(const char *format, ...) {
+    goro__begin_dying();
+    goro__report("fatal error: ");
+    va_list arguments;
+    va_start(arguments, format);
+    report(format, arguments);
+    va_end(arguments);
+    goro__report("\n");
+    goro__die();
+}
+
+void goro__broken(const char *condition, const char *file, int line) {
+    goro__report("goro has a bug: %s does not hold at %s:%d\n", condition, file, line);
+    abort();
+}

@@ -1,0 +1,24 @@
+#include "platform/fatal.h"
+#include "platform/os.h"
+
+#include <sys/syscall.h>
+
+// From <linux/membarrier.h>.
+enum { PRIVATE_EXPEDITED = 1 << 3, REGISTER_PRIVATE_EXPEDITED = 1 << 4 };
+
+static bool registered;
+
+bool goro__heavy_fence_register(void) {
+    registered = SYSTEM_CALL(SYS_membarrier, REGISTER_PRIVATE_EXPEDITED) == 0;
+    return registered;
+}
+
+void goro__heavy_fence(void) {
+    atomic_thread_fence(memory_order_seq_cst);
+    if (!registered) return;
+    long result;
+    for (unsigned steps = 0; (result = SYSTEM_CALL(SYS_membarrier, PRIVATE_EXPEDITED)) == -ENOMEM;) {
+        goro__back_off(&steps);
+    }
+    if (result != 0) goro__fatal("membarrier was forbidden after the runtime had started");
+}

@@ -1,0 +1,33 @@
+#include "platform/cpu.h"
+#include "platform/os.h"
+
+#include <sys/syscall.h>
+
+// From <linux/futex.h>, which not every libc's toolchain has.
+enum { WAKE_PRIVATE = 1 | 128, WAIT_UNTIL_PRIVATE = 9 | 128, MATCH_ANY = -1 };
+
+enum { SPINNING_STEPS = 128, YIELDING_STEPS = 128 };
+
+void goro__futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t deadline) {
+    struct timespec until = to_timespec(deadline);
+    SYSTEM_CALL(SYS_futex, word, WAIT_UNTIL_PRIVATE, expected, deadline == NEVER ? NULL : &until,
+                NULL, MATCH_ANY);
+}
+
+void goro__futex_wake(_Atomic uint32_t *word, int count) {
+    SYSTEM_CALL(SYS_futex, word, WAKE_PRIVATE, count);
+}
+
+void goro__back_off(unsigned *steps) {
+    if (*steps < SPINNING_STEPS) {
+        cpu_relax();
+    } else if (*steps < SPINNING_STEPS + YIELDING_STEPS) {
+        SYSTEM_CALL(SYS_sched_yield);
+    } else {
+        // A yield does not let a thread of lower priority run.
+        struct timespec nap = to_timespec(50 * GORO_US);
+        SYSTEM_CALL(SYS_nanosleep, &nap, NULL);
+        return;
+    }
+    ++*steps;
+}

@@ -1,0 +1,36 @@
+#include "platform/os.h"
+
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+size_t goro__page_size(void) {
+    return getauxval(AT_PAGESZ);
+}
+
+void *goro__map(size_t size) {
+    int saved = errno;
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    errno = saved;
+    if (memory == MAP_FAILED) return NULL;
+    SYSTEM_CALL(SYS_madvise, memory, size, MADV_NOHUGEPAGE);
+    return memory;
+}
+
+void *goro__map_aligned(size_t size_and_alignment) {
+    size_t size = size_and_alignment;
+    char *memory = goro__map(2 * size);
+    if (!memory) return NULL;
+    // Mappings are placed downwards, so keeping the highest part lets neighbours merge.
+    size_t before = size - (uintptr_t)memory % size;
+    goro__unmap(memory, before);
+    if (before < size) goro__unmap(memory + before + size, size - before);
+    return memory + before;
+}
+
+void goro__unmap(void *memory, size_t size) {
+    int saved = errno;
+    munmap(memory, size);
+    errno = saved;
+}

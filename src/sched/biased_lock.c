@@ -1,0 +1,54 @@
+#include "sched/biased_lock.h"
+
+#include "sched/processor.h"
+
+// A revocation costs about as much as this many uses of the spin lock, and up to a hundred times
+// more if it needs the heavy fence.
+enum { FIRST_STREAK = CHECKED ? 2 : 64, MAX_DOUBLINGS = CHECKED ? 3 : 9 };
+
+_Static_assert(FIRST_TOKEN + MAX_PROCESSORS <= NO_TOKEN, "no P has a plain thread's token");
+
+static bool change_word(struct biased_lock *lock, uint16_t from, uint16_t to) {
+    return atomic_compare_exchange_strong(&lock->word, &from, to);
+}
+
+// Ends with the lock held.
+static void revoke(struct machine *m, struct biased_lock *lock, uint16_t token) {
+    // A lock outlives a shutdown, so the P may not exist. If the P has no thread, the next one to
+    // get it sees the mark: this load pairs with the store in goro__processor_give.
+    struct processor *p = processor_at(token - FIRST_TOKEN);
+    struct machine *owner = p ? atomic_load(&p->machine) : NULL;
+    if (owner) goro__door_quiesce(m, owner);
+    store_relaxed(&lock->word, LOCK_HELD);
+    if (lock->revocations < MAX_DOUBLINGS) lock->revocations++;
+}
+
+bool goro__biased_lock_another(struct machine *m, struct biased_lock *lock) {
+    for (unsigned steps = 0;; goro__back_off(&steps)) {
+        uint16_t word = load_relaxed(&lock->word);
+        if (word == LOCK_FREE && change_word(lock, LOCK_FREE, LOCK_HELD)) return true;
+        if (word > LOCK_HELD) return word == m->token;
+    }
+}
+
+void goro__biased_lock_slowly(struct machine *m, struct biased_lock *lock) {
+    for (unsigned steps = 0; !goro__biased_lock_another(m, lock); goro__wait_step(m, &steps)) {
+        uint16_t word = load_relaxed(&lock->word);
+        if (word >= FIRST_TOKEN && change_word(lock, word, LOCK_REVOKING)) {
+            revoke(m, lock, word);
+            return;
+        }
+    }
+}
+
+void goro__biased_unlock_slowly(struct machine *m, struct biased_lock *lock) {
+    uint16_t word = LOCK_FREE;
+    if (lock->last_token != m->token) {
+        lock->last_token = m->token;
+        lock->streak = 0;
+    } else if (m->token != NO_TOKEN && ++lock->streak >= FIRST_STREAK << lock->revocations) {
+        lock->streak = 0;
+        word = m->token;
+    }
+    store_release(&lock->word, word);
+}

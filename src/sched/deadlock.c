@@ -1,0 +1,59 @@
+#include "sched/deadlock.h"
+
+#include "sched/census.h"
+#include "sched/nursery.h"
+#include "sched/poller.h"
+#include "sched/scheduler.h"
+
+#include <goro/goroutine.h>
+
+#define RECHECK_DELAY (500 * GORO_MS) // nothing tells us when a thread of the program exits
+enum { MAX_LISTED = 100 };
+
+static struct scheduler *const scheduler = &goro__scheduler;
+
+static void list_goroutine(const struct origin *origin, const char *state, void *arg) {
+    size_t *count = arg;
+    if (++*count <= MAX_LISTED) goro__report_goroutine(origin, state);
+}
+
+static NORETURN void report_deadlock(void) {
+    goro__begin_dying();
+    goro__report("fatal error: all goroutines are asleep - deadlock!\n\n");
+    size_t count = 0;
+    goro__census(list_goroutine, &count);
+    if (count > MAX_LISTED) goro__report("... and %zu more\n", count - MAX_LISTED);
+    for (struct link *link = scheduler->stuck.first; link; link = link->next) {
+        goro__report("a plain thread [%s]\n", machine_of(link)->g->wait_reason);
+    }
+    goro__die();
+}
+
+static bool runtime_may_wake_someone(void) {
+    FOR_EACH_PROCESSOR(p) {
+        if (processor_next_timer(p) != NEVER) return true;
+    }
+    return scheduler->blocked || load_relaxed(&scheduler->hogs_waiting) || global_queue_has_work();
+}
+
+static size_t stuck_threads(void) {
+    size_t count = 0;
+    for (struct link *link = scheduler->stuck.first; link; link = link->next) {
+        count += atomic_load(&machine_of(link)->note.state) != NOTE_SET;
+    }
+    return count;
+}
+
+int64_t goro__check_deadlock(void) {
+    if (runtime_may_wake_someone() || (!scheduler->stuck.first && goro_count() == 0)) return NEVER;
+    // The threads are counted first. If all are then known to be asleep, none was awake to change
+    // what is read afterwards, and whatever a thread did before it exited is seen.
+    size_t threads = goro__thread_count();
+    const struct poller *poller = load_acquire(&goro__poller);
+    size_t monitor = 1;
+    if (threads == monitor + goro__nursery_live_threads() + stuck_threads() &&
+        !runtime_may_wake_someone() && !(poller && poller->may_wake())) {
+        report_deadlock();
+    }
+    return goro__deadline_after(RECHECK_DELAY);
+}

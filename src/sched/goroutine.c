@@ -1,0 +1,116 @@
+#include "sched/goroutine.h"
+
+#include "platform/copy.h"
+#include "platform/sanitizer.h"
+#include "sched/job_pool.h"
+#include "sched/settings.h"
+#include "sched/switch.h"
+#include "sched/wait.h"
+
+#include <stdlib.h>
+
+enum { STACKS_CACHED = CHECKED ? 2 : 64 };
+
+struct goroutine *goro__stack_for_job(struct processor *p, struct task *job) {
+    struct stack stack;
+    if (job->flags & TASK_OWN_STACK) {
+        stack = job_of(job)->origin.extras->stack;
+    } else if (p->stacks.first) {
+        return goroutine_of(free_list_pop(&p->stacks));
+    } else if (goro__stack_reserve(goro__settings.stack_size, &stack) != 0) {
+        goro__fatal("out of memory: the system refused a stack of %zu KiB; see ulimit -v, "
+                    "vm.max_map_count and vm.overcommit_memory",
+                    goro__settings.stack_size >> 10);
+    }
+    struct goroutine *g = goroutine_of_stack(stack);
+    *g = (struct goroutine){.stack = stack};
+    return g;
+}
+
+static void release_stacks(struct processor *p, size_t count) {
+    for (; count > 0; count--) {
+        goro__stack_release(goroutine_of(free_list_pop(&p->stacks))->stack);
+    }
+}
+
+void goro__drop_caches(struct processor *p) {
+    release_stacks(p, p->stacks.count);
+    goro__jobs_return(&p->jobs, p->jobs.count);
+}
+
+void goro__clean_up(struct goroutine *g) {
+    goro__destroy_locals(g);
+    free(g->panic_text);
+    g->panic_text = NULL;
+    g->needs_cleanup = false;
+}
+
+static void count_finished(struct machine *m) {
+    m->g->origin.func = NULL;
+    // Release: pairs with goro_count, which must then see the spawn too.
+    store_release(&m->p->finished, load_relaxed(&m->p->finished) + 1);
+}
+
+// The rare end. It returns, inside the door, only if the stack can serve the next job.
+static NOINLINE struct machine *finish_with_cleanup(struct goroutine *g) {
+    goro__clean_up(g);
+    struct extras *extras = g->origin.extras;
+    struct goroutine *joiner = extras ? extras->joiner : NULL;
+    struct machine *m = enter(); // a census may be reading the name
+    g->origin.extras = NULL;
+    leave(m);
+    free(extras);
+    if (joiner) race_release(joiner);
+
+    m = enter();
+    count_finished(m);
+    if (joiner) goro__ready(m, joiner);
+    m->exiting = g->task.flags & TASK_LOCKED;
+    if (m->exiting || goro__stack_size(g->stack) != goro__settings.stack_size) {
+        g->task.flags = 0;
+        m->finished = g;
+        switch_to(m, NULL);
+    }
+    return m;
+}
+
+void goro__goroutine_main(void *machine) {
+    struct machine *m = machine;
+    struct goroutine *g = m->g;
+    struct task *task = m->picked;
+    // A goroutine that ends passes its stack straight to the next job.
+    do {
+        struct job *job = job_of(task);
+        const goro_func *func = job->origin.func;
+        alignas(JOB_ARGS_ALIGN) char inline_args[JOB_ARGS_SIZE];
+        void *args = inline_args;
+        g->origin = job->origin;
+        if (unlikely(g->origin.extras)) {
+            g->needs_cleanup = true;
+            if (g->origin.extras->args) args = g->origin.extras->args;
+        }
+        if (likely(args == inline_args)) copy_value(args, job->args, func->size);
+        race_acquire(job);
+        job_free(m->p, job);
+        cpu_reset_floating_point();
+        *m->errno_location = 0;
+        leave(m);
+
+        func->run(args);
+        if (func->drop) func->drop(args);
+
+        if (unlikely(g->needs_cleanup)) {
+            m = finish_with_cleanup(g);
+        } else {
+            m = enter();
+            count_finished(m);
+        }
+        task = pick_task(m);
+    } while (task && task->flags == TASK_JOB);
+
+    // Only this P can use the cached stack, and not before this thread has left it.
+    if (unlikely(m->p->stacks.count == STACKS_CACHED)) release_stacks(m->p, STACKS_CACHED / 2);
+    free_list_push(&m->p->stacks, &g->task);
+    switch_to(m, task);
+    __builtin_unreachable();
+}

@@ -1,0 +1,109 @@
+#include "sched/monitor.h"
+
+#include "sched/deadlock.h"
+#include "sched/hog.h"
+#include "sched/nursery.h"
+#include "sched/poller.h"
+#include "sched/watch.h"
+
+// The tick doubles, up to this, while there is nothing to do.
+#define LONGEST_TICK (2 * GORO_MS)
+#define LEISURELY_TICK (250 * GORO_US)
+
+static struct scheduler *const scheduler = &goro__scheduler;
+
+static struct {
+    pthread_t thread;
+    struct note note;
+    bool dormant;           // guarded by the scheduler's lock
+    _Atomic bool leisurely; // its next round is far enough away to be worth a wake
+    _Atomic bool hurried;
+} monitor;
+
+void goro__monitor_rouse(void) {
+    if (!monitor.dormant) return;
+    monitor.dormant = false;
+    goro__wake_after_unlock(&monitor.note);
+}
+
+void goro__monitor_hurry(void) {
+    if (load_relaxed(&monitor.leisurely) && atomic_exchange(&monitor.leisurely, false)) {
+        store_relaxed(&monitor.hurried, true);
+        goro__note_set(&monitor.note);
+    }
+}
+
+static bool io_waits(int64_t now) {
+    const struct poller *poller = load_acquire(&goro__poller);
+    if (!poller || peek(scheduler->polling)) return false;
+    FOR_EACH_PROCESSOR(p) {
+        if (now - peek(p->polled_at) < LEISURELY_TICK) return false;
+    }
+    return poller->has_events();
+}
+
+static void make_round(struct round *round) {
+    bool hogs_waiting = load_relaxed(&scheduler->hogs_waiting);
+    round->shared_work = hogs_waiting || global_queue_has_work();
+    round->io_waits = io_waits(round->now);
+    FOR_EACH_PROCESSOR(p) {
+        goro__watch(p, round);
+    }
+    if (hogs_waiting) {
+        scheduler_lock();
+        goro__hog_prevent_starvation(round->now);
+        goro__scheduler_unlock();
+    }
+    if ((round->wants_thief || round->shared_work || round->io_waits) &&
+        load_relaxed(&scheduler->can_wake)) {
+        goro__wake_thief();
+    }
+}
+
+// Sleeps for as long as no P runs.
+static void lie_dormant(void) {
+    scheduler_lock();
+    bool unpolled = load_relaxed(&goro__poller) && !scheduler->polling;
+    if (unpolled && !load_relaxed(&scheduler->running)) goro__wake_processor();
+    while (!load_relaxed(&scheduler->running) && !scheduler->needy.first && !scheduler->stopping) {
+        int64_t deadline = goro__check_deadlock();
+        monitor.dormant = true;
+        goro__scheduler_unlock();
+        bool roused = goro__note_wait(&monitor.note, deadline);
+        scheduler_lock();
+        monitor.dormant = false;
+        if (roused) break;
+    }
+    goro__scheduler_unlock();
+}
+
+static void *monitor_main(void *arg) {
+    goro__thread_introduce("goro-monitor");
+    int64_t tick = LONGEST_TICK;
+    int64_t last_round = goro__clock();
+    while (!peek(scheduler->stopping)) {
+        int64_t now = goro__clock();
+        struct round round = {.now = now, .interval = now - last_round};
+        round.next_within = atomic_exchange(&monitor.hurried, false) ? SHORTEST_TICK
+                                                                    : earlier(2 * tick, LONGEST_TICK);
+        last_round = now;
+        make_round(&round);
+        tick = round.next_within;
+        if (!round.active) {
+            lie_dormant();
+            last_round = goro__clock();
+        }
+        store_relaxed(&monitor.leisurely, tick > LEISURELY_TICK);
+        goro__note_wait(&monitor.note, goro__deadline_after(tick));
+    }
+    return arg;
+}
+
+int goro__monitor_start(void) {
+    return goro__start_thread(&monitor.thread, monitor_main, NULL);
+}
+
+void goro__monitor_stop(void) {
+    goro__note_set(&monitor.note);
+    pthread_join(monitor.thread, NULL);
+}

@@ -1,0 +1,206 @@
+#include "sched/nursery.h"
+
+#include "sched/scheduler.h"
+#include "sched/settings.h"
+#include "sched/signals.h"
+#include "sched/worker.h"
+
+#include <goro/thread.h>
+
+#define RETRY_DELAY (10 * GORO_MS) // after the system has refused a thread
+enum { DEFAULT_MAX_WORKERS = 10000, STOCK = 2, SIGNAL_STACK_SIZE = 128 << 10 };
+
+// A signal stack that overflows runs away from the record.
+struct worker {
+    char signal_stack[SIGNAL_STACK_SIZE];
+    struct machine machine;
+};
+
+static struct scheduler *const scheduler = &goro__scheduler;
+static _Atomic(struct machine *) all_workers;
+static size_t max_workers = DEFAULT_MAX_WORKERS;
+
+// Guarded by the scheduler's lock.
+static struct {
+    size_t starting, working; // threads before and in goro__work
+    size_t stock_wanted;
+    struct list exited; // to be joined
+    struct list unused; // records with no thread; only the nursery uses it
+    bool asleep, live;
+    struct note note;
+    pthread_t thread;
+} nursery;
+
+struct machine *goro__all_workers(void) {
+    return atomic_load(&all_workers);
+}
+
+bool goro__too_many_workers(void) {
+    return nursery.working > max_workers;
+}
+
+size_t goro__nursery_live_threads(void) {
+    return nursery.working + nursery.live;
+}
+
+static bool lacks_threads(void) {
+    size_t needy = 0;
+    for (struct link *link = scheduler->needy.first; link && needy <= nursery.starting;) {
+        link = link->next;
+        needy++;
+    }
+    return needy > nursery.starting;
+}
+
+static bool should_make_thread(void) {
+    return !scheduler->stopping && nursery.starting + nursery.working < max_workers &&
+           (nursery.stock_wanted > 0 || lacks_threads());
+}
+
+static void wake_nursery(void) {
+    if (nursery.asleep) goro__wake_after_unlock(&nursery.note);
+    nursery.asleep = false;
+}
+
+void goro__nursery_consider(void) {
+    if (should_make_thread()) wake_nursery();
+}
+
+void goro__nursery_stock_up(void) {
+    if (scheduler->spares.first || nursery.starting >= STOCK) return;
+    nursery.stock_wanted = STOCK - nursery.starting;
+    goro__nursery_consider();
+}
+
+static void *worker_main(void *arg) {
+    struct machine *m = arg;
+    goro__machine = m;
+    m->errno_location = &errno;
+    goro__thread_introduce("goro-worker");
+    goro__thread_handle_open(&m->handle, STOP_SIGNAL, m);
+    goro__signals_enter_worker(CONTAINER_OF(m, struct worker, machine)->signal_stack,
+                               SIGNAL_STACK_SIZE);
+    goro__door_answer(m);
+
+    scheduler_lock();
+    nursery.starting--;
+    nursery.working++;
+    goro__work(m);
+    nursery.working--;
+    goro__thread_handle_close(&m->handle);
+    goro__door_step_away(m);
+    list_append(&nursery.exited, &m->link);
+    wake_nursery();
+    goro__scheduler_unlock();
+
+    // To the program's thread-local destructors, this is a plain thread.
+    goro__signals_leave_worker();
+    goro__machine = NULL;
+    return NULL;
+}
+
+int goro__start_thread(pthread_t *thread, void *(*body)(void *), void *arg) {
+    sigset_t all;
+    sigset_t own;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &own);
+    int error = pthread_create(thread, NULL, body, arg);
+    pthread_sigmask(SIG_SETMASK, &own, NULL);
+    return -error;
+}
+
+static struct machine *unused_record(void) {
+    if (nursery.unused.first) return machine_of(list_pop(&nursery.unused));
+    struct worker *worker = goro__map(sizeof *worker);
+    if (!worker) return NULL;
+    struct machine *m = &worker->machine;
+    m->token = NO_TOKEN;
+    m->random = (uint64_t)goro__clock() ^ (uintptr_t)m;
+    store_relaxed(&m->inside, true);
+    store_relaxed(&m->attention,
+                  ATTENTION_AWAY | (goro__settings.has_heavy_fence ? 0 : ATTENTION_FENCE));
+    m->next_made = load_relaxed(&all_workers);
+    atomic_store(&all_workers, m);
+    return m;
+}
+
+// Releases the lock meanwhile.
+static int make_worker(void) {
+    if (!lacks_threads() && nursery.stock_wanted > 0) nursery.stock_wanted--;
+    nursery.starting++;
+    goro__scheduler_unlock();
+    struct machine *m = unused_record();
+    int error = m ? goro__start_thread(&m->pthread, worker_main, m) : -ENOMEM;
+    if (m && error) list_prepend(&nursery.unused, &m->link);
+    scheduler_lock();
+    if (error) {
+        nursery.starting--;
+        nursery.stock_wanted = 0;
+    }
+    return error;
+}
+
+// Releases the lock meanwhile.
+static void join_worker(struct machine *m) {
+    goro__scheduler_unlock();
+    pthread_join(m->pthread, NULL);
+    m->exiting = false;
+    list_prepend(&nursery.unused, &m->link);
+    scheduler_lock();
+}
+
+static void *nursery_main(void *arg) {
+    goro__thread_introduce("goro-nursery");
+    scheduler_lock();
+    nursery.live = true;
+    while (!scheduler->stopping || nursery.starting || nursery.working || nursery.exited.first) {
+        int64_t deadline = NEVER;
+        if (should_make_thread()) {
+            if (make_worker() == 0) continue;
+            deadline = goro__deadline_after(RETRY_DELAY);
+        } else if (nursery.exited.first) {
+            join_worker(machine_of(list_pop(&nursery.exited)));
+            continue;
+        }
+        // A thread that has exited keeps its stack until it is joined, which may be why.
+        while (deadline != NEVER && nursery.exited.first) {
+            join_worker(machine_of(list_pop(&nursery.exited)));
+        }
+        nursery.asleep = deadline == NEVER;
+        goro__scheduler_unlock();
+        goro__note_wait(&nursery.note, deadline);
+        scheduler_lock();
+        nursery.asleep = false;
+    }
+    nursery.live = false;
+    goro__scheduler_unlock();
+    return arg;
+}
+
+int goro__nursery_start(void) {
+    scheduler_lock();
+    int error = make_worker();
+    goro__scheduler_unlock();
+    return error ? error : goro__start_thread(&nursery.thread, nursery_main, NULL);
+}
+
+void goro__nursery_stop(void) {
+    goro__note_set(&nursery.note);
+    pthread_join(nursery.thread, NULL);
+    for (struct machine *m = atomic_exchange(&all_workers, NULL), *next; m; m = next) {
+        next = m->next_made;
+        goro__unmap(CONTAINER_OF(m, struct worker, machine), sizeof(struct worker));
+    }
+    nursery.unused = (struct list){0};
+    nursery.stock_wanted = 0;
+}
+
+int goro_max_threads(int n) {
+    struct machine *m = enter();
+    scheduler_lock();
+    size_t previous = max_workers;
+    if (n > 0) max_workers = (size_t)n;
+    goro__scheduler_unlock();
+    leave(m);
+    return (int)previous;
+}

@@ -1,0 +1,187 @@
+// Starting the runtime, changing its size, and stopping it.
+#include "sched/runtime.h"
+
+#include "sched/census.h"
+#include "sched/goroutine.h"
+#include "sched/job_pool.h"
+#include "sched/monitor.h"
+#include "sched/nursery.h"
+#include "sched/plain.h"
+#include "sched/poller.h"
+#include "sched/scheduler.h"
+#include "sched/settings.h"
+#include "sched/signals.h"
+
+#include <goro.h>
+#include <string.h>
+
+static struct scheduler *const scheduler = &goro__scheduler;
+
+static pthread_mutex_t life_lock = PTHREAD_MUTEX_INITIALIZER; // held to start and to stop
+static _Atomic bool started;
+static _Atomic(struct shutdown_hook *) shutdown_hooks;
+
+static void on_fork_in_child(void) {
+    // If the lock is taken, another thread was half way through starting or stopping.
+    if (load_relaxed(&started) || pthread_mutex_trylock(&life_lock) != 0) {
+        goro__mark_forked();
+        store_relaxed(&started, true);
+    } else {
+        pthread_mutex_unlock(&life_lock);
+    }
+}
+
+static void start(void) {
+    static bool watches_forks;
+    if (!watches_forks) watches_forks = pthread_atfork(NULL, NULL, on_fork_in_child) == 0;
+    goro__read_settings();
+    scheduler_lock();
+    bool made = goro__set_limit(goro__settings.processors);
+    goro__scheduler_unlock();
+    goro__signals_install();
+    int error = made ? goro__nursery_start() : -ENOMEM;
+    if (!error) error = goro__monitor_start();
+    if (error) goro__fatal("cannot start the runtime's first threads: %s", strerror(-error));
+}
+
+void goro__start(void) {
+    if (likely(load_acquire(&started))) return;
+    pthread_mutex_lock(&life_lock);
+    if (!load_relaxed(&started)) start();
+    store_release(&started, true);
+    pthread_mutex_unlock(&life_lock);
+}
+
+void goro__at_shutdown(struct shutdown_hook *hook) {
+    hook->next = load_relaxed(&shutdown_hooks);
+    while (!atomic_compare_exchange_weak(&shutdown_hooks, &hook->next, hook)) {}
+}
+
+void goro__poller_install(const struct poller *poller) {
+    goro__start();
+    struct machine *m = enter();
+    scheduler_lock();
+    store_release(&goro__poller, poller);
+    goro__wake_processor(); // it will go back to sleep in the poller
+    goro__scheduler_unlock();
+    leave(m);
+}
+
+int goro_maxprocs(int n) {
+    goro__start();
+    struct machine *m = enter();
+    scheduler_lock();
+    int previous = load_relaxed(&scheduler->limit);
+    bool changed = n < 1 || goro__set_limit(n < MAX_PROCESSORS ? n : MAX_PROCESSORS);
+    if (n > previous) goro__wake_processor();
+    goro__scheduler_unlock();
+    leave(m);
+    if (!changed) goro_panic("out of memory: cannot add processors");
+    leave(enter()); // moves the caller off a P that has just been retired
+    return previous;
+}
+
+// ---- Shutdown
+
+struct straggler {
+    char name[NAME_SIZE];
+    const char *site, *state;
+};
+
+struct stragglers {
+    struct straggler *list;
+    size_t count, room;
+};
+
+static void note_straggler(const struct origin *origin, const char *state, void *arg) {
+    struct stragglers *stragglers = arg;
+    if (stragglers->count == stragglers->room) return;
+    struct straggler *straggler = &stragglers->list[stragglers->count++];
+    goro__copy_name(origin, straggler->name);
+    straggler->site = origin->site ? origin->site : "";
+    straggler->state = state;
+}
+
+// The callback may do anything, so it runs on a copy, after the world has resumed.
+static void list_stragglers(void (*remaining)(const goro_info *info, void *arg), void *arg) {
+    goro__stop_world(NULL);
+    struct stragglers stragglers = {.room = goro_count()};
+    size_t size = stragglers.room * sizeof *stragglers.list;
+    stragglers.list = goro__map(size);
+    if (stragglers.list) goro__census(note_straggler, &stragglers);
+    goro__resume_world();
+    for (size_t i = 0; i < stragglers.count; i++) {
+        struct straggler *straggler = &stragglers.list[i];
+        remaining(&(goro_info){straggler->name, straggler->site, straggler->state}, arg);
+    }
+    if (stragglers.list) goro__unmap(stragglers.list, size);
+}
+
+// Succeeds if there are no goroutines, and sees to it that no timer or event starts another.
+static bool begin_stopping(void) {
+    goro__stop_world(NULL);
+    bool empty = goro_count() == 0;
+    if (empty) {
+        FOR_EACH_PROCESSOR(p) {
+            goro__timers_move(&p->timers, NULL);
+        }
+        scheduler_lock();
+        scheduler->stopping = true;
+        for (struct machine *m = goro__all_workers(); m; m = m->next_made) {
+            goro__wake_after_unlock(&m->note);
+        }
+        goro__scheduler_unlock();
+    }
+    goro__resume_world();
+    return empty;
+}
+
+static void stop(void) {
+    goro__monitor_stop();
+    goro__nursery_stop();
+    store_relaxed(&goro__poller, NULL);
+    goro__signals_restore();
+    for (size_t i = 0; processor_at(i); i++) {
+        struct processor *p = atomic_exchange(&goro__processors[i], NULL);
+        goro__drop_caches(p);
+        goro__unmap(p, sizeof *p);
+    }
+    goro__jobs_free_all();
+    goro__stack_free_all();
+    goro__forget_spawns();
+    memset(scheduler, 0, sizeof *scheduler);
+}
+
+static bool try_to_stop(void) {
+    pthread_mutex_lock(&life_lock);
+    if (load_relaxed(&started) && goro_count() == 0 && begin_stopping()) {
+        stop();
+        store_relaxed(&started, false);
+    }
+    bool stopped = !load_relaxed(&started);
+    pthread_mutex_unlock(&life_lock);
+    return stopped;
+}
+
+int goro_shutdown(goro_duration timeout, void (*remaining)(const goro_info *info, void *arg),
+                  void *arg) {
+    struct machine *m = enter();
+    leave(m);
+    if (!on_plain_thread(m)) goro_panic("goro_shutdown called from a goroutine");
+    // Looking now and then keeps a shared counter off the path of every goroutine's end.
+    int64_t deadline = goro__deadline_after(timeout);
+    for (int64_t nap = 10 * GORO_US; !try_to_stop(); nap = earlier(2 * nap, GORO_MS)) {
+        if (goro__clock() >= deadline) {
+            if (remaining) list_stragglers(remaining, arg);
+            return -ETIMEDOUT;
+        }
+        goro__note_wait(&m->note, earlier(goro__deadline_after(nap), deadline));
+    }
+    for (struct shutdown_hook *hook = atomic_exchange(&shutdown_hooks, NULL), *next; hook;
+         hook = next) {
+        next = hook->next;
+        hook->run();
+    }
+    goro__plain_forget_threads();
+    return 0;
+}

@@ -1,0 +1,99 @@
+#include "sched/signals.h"
+
+#include "sched/census.h"
+#include "sched/hog.h"
+#include "sched/settings.h"
+
+static struct sigaction earlier_stop_action, earlier_fault_action;
+
+// Returns false if the program has no handler of its own.
+static bool pass_on(struct sigaction *action, int signal, siginfo_t *info, ucontext_t *context) {
+    struct sigaction handler = *action;
+    if (handler.sa_handler == SIG_DFL || handler.sa_handler == SIG_IGN) return false;
+    if ((unsigned)handler.sa_flags & SA_RESETHAND) action->sa_handler = SIG_DFL;
+    sigorset(&handler.sa_mask, &handler.sa_mask, &context->uc_sigmask);
+    if (!(handler.sa_flags & SA_NODEFER)) sigaddset(&handler.sa_mask, signal);
+    pthread_sigmask(SIG_SETMASK, &handler.sa_mask, NULL);
+    if (handler.sa_flags & SA_SIGINFO) {
+        handler.sa_sigaction(signal, info, context);
+    } else {
+        handler.sa_handler(signal);
+    }
+    return true;
+}
+
+static void on_stop_signal(int signal, siginfo_t *info, void *context) {
+    struct machine *m = this_machine_if_any();
+    if (m && info->si_code == SI_TIMER && info->si_value.sival_ptr == m) {
+        goro__hog_stop(m);
+    } else {
+        pass_on(&earlier_stop_action, signal, info, context);
+    }
+}
+
+static void report_overflow(struct stack stack) {
+    goro__begin_dying();
+    goro__report("fatal error: stack overflow\n\n");
+    goro__report_goroutine(&goroutine_of_stack(stack)->origin, "running");
+    goro__report("Its stack is %zu KiB. Raise that with GORO_STACK, or with the stack_size option "
+                 "of goro_go_with.\n",
+                 goro__stack_size(stack) >> 10);
+    goro__die();
+}
+
+static void on_fault(int signal, siginfo_t *info, void *context) {
+    struct stack stack;
+    bool is_fault = info->si_code > 0; // otherwise it was sent
+    if (is_fault && goro__stack_find_by_guard(info->si_addr, &stack) &&
+        goroutine_of_stack(stack)->origin.func) {
+        report_overflow(stack);
+    }
+    if (pass_on(&earlier_fault_action, signal, info, context)) return;
+    if (!is_fault && earlier_fault_action.sa_handler == SIG_IGN) return;
+    // The signal comes again on return, from the same place, and ends the process as usual.
+    sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    raise(signal);
+}
+
+static void install(int signal, void (*handler)(int, siginfo_t *, void *), struct sigaction *old) {
+    struct sigaction action = {.sa_sigaction = handler,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+    // A stopped thread leaves the program's signals to threads that can run.
+    sigfillset(&action.sa_mask);
+    sigaction(signal, &action, old);
+}
+
+// A handler that the program has installed since stays.
+static void restore(int signal, void (*handler)(int, siginfo_t *, void *), struct sigaction *old) {
+    struct sigaction current;
+    sigaction(signal, NULL, &current);
+    if (current.sa_sigaction == handler) sigaction(signal, old, NULL);
+}
+
+void goro__signals_install(void) {
+    install(STOP_SIGNAL, on_stop_signal, &earlier_stop_action);
+    install(SIGSEGV, on_fault, &earlier_fault_action);
+}
+
+void goro__signals_restore(void) {
+    restore(STOP_SIGNAL, on_stop_signal, &earlier_stop_action);
+    restore(SIGSEGV, on_fault, &earlier_fault_action);
+}
+
+// A sanitizer may have given the thread a signal stack, which it expects to find again at exit.
+static _Thread_local stack_t earlier_stack;
+
+void goro__signals_enter_worker(void *stack, size_t size) {
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = size}, &earlier_stack);
+    sigset_t mask = goro__settings.signal_mask;
+    sigdelset(&mask, STOP_SIGNAL);
+    sigdelset(&mask, SIGSEGV);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
+void goro__signals_leave_worker(void) {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, NULL);
+    sigaltstack(&earlier_stack, NULL);
+}

@@ -1,0 +1,86 @@
+// The ways in which a goroutine gives up its P without waiting for anything.
+#include "sched/switch.h"
+
+#include "sched/hog.h"
+#include "sched/plain.h"
+
+#include <goro/goroutine.h>
+#include <sys/syscall.h>
+
+// Whoever takes the goroutine from a run queue brings a P: see pass_to_locked in worker.c.
+static void wait_on_locked_thread(struct machine *m) {
+    scheduler_lock();
+    if (m->p) goro__processor_release(goro__processor_take(m));
+    store_release(&m->waits_locked, true);
+    goro__await_processor(m);
+    goro__scheduler_unlock();
+}
+
+struct machine *goro__switch_slowly(struct machine *m, struct task *task) {
+    struct goroutine *g = m->g;
+    if (task == &g->task) return m;
+    if (task && task->flags == TASK_JOB && m->p->stacks.first) {
+        return begin(m, &g->context, goroutine_of(free_list_pop(&m->p->stacks)), task);
+    }
+    if (g->task.flags & (TASK_PLAIN | TASK_LOCKED)) {
+        ASSERT(!task);
+        if (g->task.flags & TASK_PLAIN) {
+            goro__plain_wait(m, NEVER);
+        } else {
+            wait_on_locked_thread(m);
+        }
+        m->until_chores = 1;
+        return m;
+    }
+    m->picked = task;
+    m->g = NULL;
+    return goro__switch(&g->context, load_relaxed(&m->scheduler), m);
+}
+
+static struct machine *end_time_slice(struct machine *m) {
+    struct run_queue *q = &m->p->queue;
+    biased_lock(m, &q->lock);
+    run_queue_set_next(q, NULL);
+    biased_unlock(m, &q->lock);
+    m->g->task.flags |= TASK_HOG;
+    goro__global_queue_add(&m->g->task);
+    return suspend(m, NULL);
+}
+
+struct machine *goro__attend(struct machine *m) {
+    if (load_relaxed(&m->attention) & ATTENTION_FORKED) goro__refuse_forked();
+    unsigned bits = goro__door_answer(m);
+    if (bits & ATTENTION_LOST) {
+        scheduler_lock();
+        bool has_processor = goro__hog_return(m);
+        goro__scheduler_unlock();
+        if (!has_processor) {
+            goro__inject(&m->g->task);
+            return suspend(m, NULL);
+        }
+        m->until_chores = 1; // the P may have been waiting for a thread
+    } else if (bits & ATTENTION_PREEMPT) {
+        return end_time_slice(m);
+    } else if (bits & ATTENTION_CHORES) {
+        m->until_chores = 1;
+    }
+    return m;
+}
+
+void goro_yield(void) {
+    struct machine *m = enter();
+    if (unlikely(!m->p)) {
+        leave(m);
+        SYSTEM_CALL(SYS_sched_yield);
+        return;
+    }
+    struct run_queue *q = &m->p->queue;
+    biased_lock(m, &q->lock);
+    bool alone = !q->next && q->head == q->tail;
+    if (unlikely(alone) && global_queue_has_work()) m->until_chores = 1;
+    run_queue_append(q, &m->g->task);
+    struct task *task = likely(--m->until_chores) ? run_queue_take(q) : NULL;
+    biased_unlock(m, &q->lock);
+    if (!alone) offer_work(m);
+    leave(suspend(m, task));
+}

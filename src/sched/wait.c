@@ -1,0 +1,99 @@
+#include "sched/wait.h"
+
+#include "sched/plain.h"
+#include "sched/switch.h"
+
+struct machine *goro__park(struct machine *m, const char *reason) {
+    ASSERT(load_relaxed(&m->inside));
+    m->g->wait_reason = reason;
+    return suspend(m, pick_task(m));
+}
+
+struct timeout {
+    struct timer timer;
+    struct waiter waiter;
+};
+
+static int64_t time_out(struct machine *m, struct timer *timer, int64_t now) {
+    (void)now;
+    struct waiter *waiter = &CONTAINER_OF(timer, struct timeout, timer)->waiter;
+    if (waiter_claim(waiter)) goro__ready_urgently(m, waiter->g);
+    return 0;
+}
+
+struct machine *goro__park_until(struct machine *m, const char *reason, int64_t deadline) {
+    if (deadline == NEVER) return goro__park(m, reason);
+    struct timeout timeout;
+    waiter_prepare(&timeout.waiter, m->g, true);
+    if (unlikely(!m->p)) {
+        // A plain thread keeps its own time. If another source has won, its ready is on the way.
+        bool over = goro__plain_wait(m, deadline) || waiter_claim(&timeout.waiter);
+        return over ? m : goro__park(m, reason);
+    }
+    timeout.timer.fire = time_out;
+    store_relaxed(&timeout.timer.wheel, NULL);
+    goro__timer_start(m, &timeout.timer, deadline);
+    m = goro__park(m, reason);
+    goro__timer_stop(m, &timeout.timer);
+    return m;
+}
+
+static NOINLINE void ready_without_queue(struct machine *m, struct goroutine *g) {
+    if (g->task.flags & TASK_PLAIN) {
+        m->lingers = true;
+        goro__note_set(&g->thread->note);
+    } else {
+        goro__inject(&g->task);
+    }
+}
+
+static ALWAYS_INLINE void ready(struct machine *m, struct goroutine *g,
+                                void (*put)(struct run_queue *, struct task *)) {
+    ASSERT(load_relaxed(&m->inside));
+    if (unlikely(!m->p || g->task.flags & TASK_PLAIN)) {
+        ready_without_queue(m, g);
+        return;
+    }
+    struct run_queue *q = &m->p->queue;
+    biased_lock(m, &q->lock);
+    put(q, &g->task);
+    biased_unlock(m, &q->lock);
+    offer_work(m);
+}
+
+void goro__ready(struct machine *m, struct goroutine *g) {
+    ready(m, g, run_queue_set_next);
+}
+
+void goro__ready_last(struct machine *m, struct goroutine *g) {
+    ready(m, g, run_queue_append);
+}
+
+// The scheduler is about to run the first of these itself, and offers the rest (search.c).
+void goro__ready_urgently(struct machine *m, struct goroutine *g) {
+    struct processor *p = m->p;
+    if (unlikely(!p || g->task.flags & TASK_PLAIN)) {
+        ready_without_queue(m, g);
+        return;
+    }
+    struct run_queue *q = &p->queue;
+    biased_lock(m, &q->lock);
+    if (load_relaxed(&goro__scheduler.hog_turn_due)) {
+        run_queue_prepend(q, &g->task);
+        p->urgent_count++;
+    } else if (p->urgent_slice != q->slices) {
+        // Only once in a time slice, or a fast ticker would starve the ring.
+        p->urgent_slice = q->slices;
+        run_queue_set_next(q, &g->task);
+    } else {
+        run_queue_append(q, &g->task);
+    }
+    biased_unlock(m, &q->lock);
+}
+
+void goro__ready_all(struct machine *m, struct list *claimed) {
+    for (struct link *link = claimed->first, *next; link; link = next) {
+        next = link->next;
+        (link == claimed->first ? goro__ready : goro__ready_last)(m, waiter_of(link)->g);
+    }
+}

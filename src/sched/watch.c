@@ -1,0 +1,168 @@
+// The monitor reads a P's fields without locks, so each decision is only a guess until it is made
+// good under the scheduler's lock.
+#include "sched/watch.h"
+
+#include "sched/hog.h"
+#include "sched/nursery.h"
+#include "sched/search.h"
+
+#define OVERLOAD_TIME (200 * GORO_US) // a task that has waited this long may be stolen from anyone
+#define SHORTEST_TURN (300 * GORO_US) // of a hog
+#define THREAD_WAIT GORO_MS           // for a new thread, before a needy P goes to a hog
+#define HOG_TICK (500 * GORO_US)
+enum { SUSPECT_ROUNDS = 4 };
+
+// What was seen at the last round.
+struct watch {
+    struct machine *m;
+    uint32_t slices, chores, until_chores, exchanges, tail;
+    int suspect; // the P's last thread blocked, so the next may as well
+    int64_t slice_began, tail_seen, needy_since;
+    int64_t cpu_at_slice_start; // negative until read
+};
+
+static struct watch watches[MAX_PROCESSORS];
+
+static void sleep_at_most(struct round *round, int64_t time) {
+    round->next_within = earlier(round->next_within, time > SHORTEST_TICK ? time : SHORTEST_TICK);
+}
+
+// Takes p if m, which has it, is outside the door.
+static bool take(struct processor *p, struct machine *m, void (*how)(struct machine *)) {
+    if (!goro__door_catch_outside(m, ATTENTION_LOST)) return false;
+    scheduler_lock();
+    // While the bit is set, m has yet to come for the lock and learn whether it has a P.
+    bool taken = load_relaxed(&m->attention) & ATTENTION_LOST && m->p == p;
+    if (taken) {
+        how(m);
+        goro__thread_signal_when_computing(&m->handle);
+        goro__nursery_stock_up();
+    }
+    goro__scheduler_unlock();
+    return taken;
+}
+
+// The goroutine ends the slice itself, at its next goro call or else in the signal handler.
+static void ask_to_stop(struct processor *p, struct machine *m) {
+    scheduler_lock();
+    if (m->p == p) {
+        door_hint(m, ATTENTION_PREEMPT);
+        goro__thread_signal_when_computing(&m->handle);
+    }
+    goro__scheduler_unlock();
+}
+
+// How far the time slice has overrun, which is negative while it lasts.
+static int64_t overrun(struct processor *p, struct watch *watch, const struct round *round) {
+    if (in_hog_turn(p)) return round->now - peek(p->turn_ends);
+    int64_t cpu = goro__thread_cpu_time(&watch->m->handle);
+    if (watch->cpu_at_slice_start < 0) {
+        watch->cpu_at_slice_start = cpu - earlier(cpu, round->interval);
+    }
+    return earlier(cpu - watch->cpu_at_slice_start, round->now - watch->slice_began) - TIME_SLICE;
+}
+
+static void watch_time_slice(struct processor *p, struct watch *watch, struct round *round,
+                             bool calls_goro, bool urgent) {
+    struct machine *m = watch->m;
+    int64_t over = overrun(p, watch, round);
+    int64_t until_cut = watch->slice_began + SHORTEST_TURN - round->now;
+    bool cut = urgent && (over >= 0 || (in_hog_turn(p) && until_cut <= 0));
+    if (cut && calls_goro) {
+        door_hint(m, ATTENTION_PREEMPT);
+    } else if (cut || over > 2 * TIME_SLICE) {
+        // It cannot wait for the signal, or the program has blocked that.
+        if (take(p, m, goro__hog_demote)) sleep_at_most(round, SHORTEST_TURN / 2);
+    } else if (over >= 0) {
+        ask_to_stop(p, m);
+    } else {
+        sleep_at_most(round, urgent && in_hog_turn(p) ? until_cut : -over);
+    }
+}
+
+static void watch_queue(struct processor *p, struct watch *watch, struct round *round, bool chatty,
+                        bool switched) {
+    struct run_queue *q = &p->queue;
+    if (!chatty && load_relaxed(&p->muted)) store_relaxed(&p->muted, false);
+    bool overloaded = false;
+    if (round->now - watch->tail_seen >= OVERLOAD_TIME) {
+        overloaded = ((int32_t)(watch->tail - peek(q->head)) > 0 && run_queue_length(q)) ||
+                     (!switched && peek(q->next));
+        watch->tail = peek(q->tail);
+        watch->tail_seen = round->now;
+        if (overloaded != load_relaxed(&p->overloaded)) store_relaxed(&p->overloaded, overloaded);
+    }
+    if (overloaded || (!chatty && run_queue_has_work(q))) round->wants_thief = true;
+}
+
+static void watch_running(struct processor *p, struct watch *watch, struct round *round,
+                          struct machine *m) {
+    uint32_t exchanges = load_relaxed(&m->exchanges) - watch->exchanges;
+    bool same_slice = m == watch->m && peek(p->queue.slices) == watch->slices;
+    bool switched = !same_slice || peek(p->chores) != watch->chores ||
+                    peek(m->until_chores) != watch->until_chores;
+    bool calls_goro = switched || exchanges > 0;
+    watch->m = m;
+    watch->slices = peek(p->queue.slices);
+    watch->until_chores = peek(m->until_chores);
+    watch->exchanges += exchanges;
+    if (!same_slice) {
+        watch->slice_began = round->now;
+        watch->cpu_at_slice_start = -1;
+    }
+    watch_queue(p, watch, round, is_chatty(exchanges, round->interval), switched);
+
+    int64_t until_timer = processor_next_timer(p) - round->now;
+    bool urgent = until_timer <= 0 || round->io_waits;
+    if (urgent) door_hint(m, ATTENTION_CHORES);
+    if (until_timer <= 0 && !switched) round->wants_thief = true;
+    if (until_timer > 0 && (!switched || in_hog_turn(p))) sleep_at_most(round, until_timer);
+    if (in_hog_turn(p)) sleep_at_most(round, HOG_TICK);
+
+    bool wanted =
+        urgent || round->shared_work || run_queue_has_work(&p->queue) || processor_is_retired(p);
+    bool announced = load_relaxed(&m->announced);
+    if (watch->suspect > 0) watch->suspect--;
+    // A P that nobody wants is taken too, after a while, so that the monitor can sleep.
+    if ((!calls_goro || watch->suspect) && !load_relaxed(&m->inside) &&
+        (wanted || round->now - watch->slice_began > TIME_SLICE) &&
+        ((announced && !calls_goro) || goro__thread_is_blocked(&m->handle))) {
+        if (take(p, m, goro__hand_off)) {
+            watch->suspect = SUSPECT_ROUNDS;
+            sleep_at_most(round, SHORTEST_TICK);
+        }
+    } else if (same_slice && wanted) {
+        // An idle P can serve a timer or the poller without cutting anyone short.
+        bool helped = load_relaxed(&goro__scheduler.can_wake);
+        watch_time_slice(p, watch, round, calls_goro, urgent && !helped);
+    }
+}
+
+// The nursery may be at the limit, or waiting for a lock that a hog holds.
+static void watch_needy(struct processor *p, struct watch *watch, struct round *round) {
+    if (run_queue_has_work(&p->queue) || processor_next_timer(p) <= round->now) {
+        round->wants_thief = true;
+    }
+    if (!watch->needy_since) watch->needy_since = round->now;
+    if (round->now - watch->needy_since < THREAD_WAIT) return;
+    scheduler_lock();
+    if (p->state == PROCESSOR_NEEDY && load_relaxed(&goro__scheduler.hogs_waiting)) {
+        goro__hog_give_turn(p);
+    }
+    goro__scheduler_unlock();
+}
+
+void goro__watch(struct processor *p, struct round *round) {
+    struct watch *watch = &watches[p->index];
+    enum processor_state state = peek(p->state);
+    struct machine *m = load_acquire(&p->machine);
+    uint32_t chores = peek(p->chores);
+    if (state == PROCESSOR_NEEDY) {
+        watch_needy(p, watch, round);
+    } else {
+        watch->needy_since = 0;
+    }
+    if (state == PROCESSOR_RUNNING && m) watch_running(p, watch, round, m);
+    if (state == PROCESSOR_RUNNING || chores != watch->chores) round->active = true;
+    watch->chores = chores;
+}

@@ -1,0 +1,71 @@
+// What a worker does on its own stack: get a P, find a task, run it.
+#include "sched/worker.h"
+
+#include "sched/goroutine.h"
+#include "sched/hog.h"
+#include "sched/nursery.h"
+#include "sched/search.h"
+#include "sched/switch.h"
+
+#define SPARE_LIFETIME (2 * GORO_SECOND)
+
+// With the lock held. Returns false if the thread is to exit instead.
+static bool wait_as_spare(struct machine *m) {
+    struct scheduler *scheduler = &goro__scheduler;
+    if (scheduler->stopping || goro__too_many_workers()) return false;
+    if (scheduler->needy.first) return goro__processor_acquire(m);
+    m->place = PLACE_SPARE;
+    list_prepend(&scheduler->spares, &m->link);
+    int64_t deadline = goro__deadline_after(SPARE_LIFETIME);
+    while (!m->p && !scheduler->stopping && goro__sleep_unlocked(m, deadline)) {}
+    if (m->p) return true;
+    list_remove(&scheduler->spares, &m->link);
+    m->place = PLACE_NONE;
+    return false;
+}
+
+static void pass_to_locked(struct machine *m, struct machine *other) {
+    for (unsigned steps = 0; !load_acquire(&other->waits_locked);) {
+        goro__wait_step(m, &steps);
+    }
+    scheduler_lock();
+    store_relaxed(&other->waits_locked, false);
+    goro__processor_give(goro__processor_take(m), other);
+    goro__wake_after_unlock(&other->note);
+    goro__scheduler_unlock();
+}
+
+// Returns the task that a goroutine has picked but could not switch to, if any.
+static struct task *run(struct machine *m, struct task *task) {
+    struct goroutine *g = goroutine_of(task);
+    if (task->flags & TASK_JOB) {
+        begin(m, &m->scheduler, goro__stack_for_job(m->p, task), task);
+    } else if (task->flags & TASK_LOCKED) {
+        task->flags &= ~(uint32_t)TASK_HOG;
+        pass_to_locked(m, g->thread);
+        return NULL;
+    } else {
+        if (task->flags & TASK_HOG) begin_hog_turn(m->p, TIME_SLICE);
+        task->flags = 0;
+        void *context;
+        for (unsigned steps = 0; !(context = load_acquire(&g->context));) {
+            goro__wait_step(m, &steps);
+        }
+        resume(m, &m->scheduler, g, context);
+    }
+    if (m->finished) goro__stack_release(m->finished->stack);
+    m->finished = NULL;
+    return m->picked;
+}
+
+void goro__work(struct machine *m) {
+    while (!m->exiting && wait_as_spare(m)) {
+        goro__scheduler_unlock();
+        m->until_chores = CHORES_INTERVAL;
+        for (struct task *task = NULL; !m->exiting && (task || (task = goro__next_task(m)));) {
+            task = run(m, task);
+        }
+        scheduler_lock();
+    }
+    if (m->p) goro__processor_release(goro__processor_take(m));
+}

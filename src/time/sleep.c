@@ -1,0 +1,16 @@
+#include "sched/wait.h"
+
+#include <goro/time.h>
+
+int64_t goro_now(void) {
+    return goro__clock();
+}
+
+void goro_sleep(goro_duration duration) {
+    if (duration <= 0) return;
+    // Even the longest sleep is no deadlock.
+    int64_t deadline = earlier(goro__deadline_after(duration), NEVER - 1);
+    struct machine *m = enter();
+    wait_contest(m->g);
+    leave(goro__park_until(m, "sleep", deadline));
+}
