@@ -198,7 +198,8 @@ goro_case *goro_select_list(goro_case *first) {
     }
     leave(m);
     // One channel that is not ready is answer enough: it was not ready at the instant of the peek.
-    if (!found.ready && found.channels <= 1 && found.fallback && found.fallback->op == GORO_DEFAULT) {
+    if (!found.ready && found.channels <= 1 && found.fallback &&
+        found.fallback->op == GORO_DEFAULT) {
         return found.fallback;
     }
     return select_with_all_locks(first, found.channels, found.fallback);

@@ -17,7 +17,8 @@ void goro__heavy_fence(void) {
     atomic_thread_fence(memory_order_seq_cst);
     if (!registered) return;
     long result;
-    for (unsigned steps = 0; (result = SYSTEM_CALL(SYS_membarrier, PRIVATE_EXPEDITED)) == -ENOMEM;) {
+    for (unsigned steps = 0;
+         (result = SYSTEM_CALL(SYS_membarrier, PRIVATE_EXPEDITED)) == -ENOMEM;) {
         goro__back_off(&steps);
     }
     if (result != 0) goro__fatal("membarrier was forbidden after the runtime had started");

@@ -1,10 +1,10 @@
-// A hog is a goroutine that used up its time slice without calling goro. It sleeps on its own thread,
-// in the signal handler, and waits in line for a P.
+// A hog is a goroutine that used up its time slice without calling goro. It sleeps on its own
+// thread, in the signal handler, and waits in line for a P.
 //
 // Each hog holds a thread, so hogs must be served faster than new ones are made, yet neither they
 // nor the run queues may starve. Each new hog therefore earns the line some running time, and more
-// as the line grows. A turn is due while some of that credit is left; otherwise hogs run only when a
-// P has nothing else.
+// as the line grows. A turn is due while some of that credit is left; otherwise hogs run only when
+// a P has nothing else.
 #include "sched/hog.h"
 
 enum { HOGS_PER_EXTRA_TURN = 128 };
@@ -47,6 +47,7 @@ static void leave_place(struct machine *m) {
 void goro__hand_off(struct machine *m) {
     struct processor *p = goro__processor_take(m);
     m->place = PLACE_BLOCKED;
+    store_relaxed(&m->announced, false); // in case its goroutine has moved on without saying so
     goro__scheduler.blocked++;
     // It may be waiting for a lock that a sleeping hog holds, and so may each one after it.
     hogs.credit += TIME_SLICE / 2;

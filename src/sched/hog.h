@@ -1,4 +1,5 @@
-// Goroutines that have lost their P but keep their thread. All but the last need the scheduler's lock.
+// Goroutines that have lost their P but keep their thread. All but the last need the scheduler's
+// lock.
 #ifndef GORO_SCHED_HOG_H
 #define GORO_SCHED_HOG_H
 

@@ -1,5 +1,5 @@
-// An idle thread keeps its P, and sleeps until the P's next timer. One of them sleeps in the poller.
-// The other half of this protocol is at the top of scheduler.c.
+// An idle thread keeps its P, and sleeps until the P's next timer. One of them sleeps in the
+// poller. The other half of this protocol is at the top of scheduler.c.
 #include "sched/poller.h"
 #include "sched/search.h"
 

@@ -38,8 +38,8 @@ struct machine {
     struct goroutine *finished; // has left its stack for the scheduler to release
     bool exiting;               // its locked goroutine has ended
     bool spinning;              // is counted among those that look for work
-    bool lingers;                // has dealt with a plain thread, and so spins for its answer
-    bool lends_stack;            // its locked goroutine runs on the thread's own stack
+    bool lingers;               // has dealt with a plain thread, and so spins for its answer
+    bool lends_stack;           // its locked goroutine runs on the thread's own stack
     struct note note;
     _Atomic bool waits_locked; // its locked goroutine has given up the P and waits for one
 

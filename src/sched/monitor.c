@@ -84,8 +84,9 @@ static void *monitor_main(void *arg) {
     while (!peek(scheduler->stopping)) {
         int64_t now = goro__clock();
         struct round round = {.now = now, .interval = now - last_round};
-        round.next_within = atomic_exchange(&monitor.hurried, false) ? SHORTEST_TICK
-                                                                    : earlier(2 * tick, LONGEST_TICK);
+        round.next_within = atomic_exchange(&monitor.hurried, false)
+                                ? SHORTEST_TICK
+                                : earlier(2 * tick, LONGEST_TICK);
         last_round = now;
         make_round(&round);
         tick = round.next_within;

@@ -1,5 +1,5 @@
-// The monitor is the thread that watches the Ps. It never allocates, takes a lock of libc or makes a
-// thread, because a hog that it must keep going may hold any such lock.
+// The monitor is the thread that watches the Ps. It never allocates, takes a lock of libc or makes
+// a thread, because a hog that it must keep going may hold any such lock.
 #ifndef GORO_SCHED_MONITOR_H
 #define GORO_SCHED_MONITOR_H
 

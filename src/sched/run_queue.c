@@ -51,7 +51,8 @@ void goro__run_queue_spill(struct run_queue *q) {
     global_add_chain(first, last, HALF);
 }
 
-static bool append_batch(struct machine *m, struct run_queue *q, struct task **batch, size_t count) {
+static bool append_batch(struct machine *m, struct run_queue *q, struct task **batch,
+                         size_t count) {
     if (count == 0) return false;
     biased_lock(m, &q->lock);
     for (size_t i = 0; i < count; i++) {

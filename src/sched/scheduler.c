@@ -32,7 +32,8 @@ void goro__wake_after_unlock(struct note *note) {
 
 void goro__scheduler_unlock(void) {
     bool can_wake = scheduler->idle.first || (scheduler->dormant.first && !scheduler->needy.first);
-    if (can_wake != load_relaxed(&scheduler->can_wake)) store_relaxed(&scheduler->can_wake, can_wake);
+    if (can_wake != load_relaxed(&scheduler->can_wake))
+        store_relaxed(&scheduler->can_wake, can_wake);
     if (scheduler->needy.first) goro__nursery_consider();
     if (scheduler->needy.first || load_relaxed(&scheduler->running)) goro__monitor_rouse();
 
@@ -107,7 +108,8 @@ static struct machine *find_thread(struct processor *p) {
 
 void goro__processor_release(struct processor *p) {
     bool unpolled = load_relaxed(&goro__poller) && !scheduler->polling;
-    bool shared_work = global_queue_has_work() || load_relaxed(&scheduler->hogs_waiting) || unpolled;
+    bool shared_work =
+        global_queue_has_work() || load_relaxed(&scheduler->hogs_waiting) || unpolled;
     bool retired = processor_is_retired(p);
     if (run_queue_has_work(&p->queue) || processor_next_timer(p) != NEVER ||
         (shared_work && !retired)) {

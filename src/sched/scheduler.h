@@ -1,8 +1,9 @@
 // The scheduler's shared state: which thread has which P. One lock guards it. That lock is taken
 // when a P starts, stops or changes hands, and never to run a goroutine.
 //
-// Lock order: biased locks; then the scheduler's lock, the global queue's, the job pool's, the stack
-// arenas' or a wheel's, one at a time. Only a retiring P's wheel nests, outside the first P's.
+// Lock order: biased locks; then the scheduler's lock, the global queue's, the job pool's, the
+// stack arenas' or a wheel's, one at a time. Only a retiring P's wheel nests, outside the first
+// P's.
 #ifndef GORO_SCHED_SCHEDULER_H
 #define GORO_SCHED_SCHEDULER_H
 
@@ -13,7 +14,7 @@ enum { DEFERRED_WAKES = 4 };
 extern HIDDEN struct scheduler {
     // Read on hot paths, without the lock.
     alignas(CACHE_LINE) _Atomic bool can_wake; // some P could start at once
-    _Atomic bool hogs_waiting, hog_turn_due; // see hog.c
+    _Atomic bool hogs_waiting, hog_turn_due;   // see hog.c
     _Atomic int spinning; // threads that look for work; changed without the lock too
     _Atomic int running;  // Ps in that state
     _Atomic int limit;    // GOMAXPROCS. Ps from this index on are retired, or on their way
@@ -22,7 +23,7 @@ extern HIDDEN struct scheduler {
     struct list idle, needy, dormant; // Ps; retired ones are in no list
     struct list spares;               // Ms, the most recently used first
     struct machine *polling;          // the idle M that waits in the poller
-    size_t blocked;                  // Ms in PLACE_BLOCKED
+    size_t blocked;                   // Ms in PLACE_BLOCKED
     struct list stuck;                // Ms of plain threads that have long been waiting
     bool stopping;                    // all threads are to exit
 

@@ -46,7 +46,8 @@ static bool give_to_hog(struct machine *m) {
     return given;
 }
 
-// Before a hog's turn come the goroutines that timers and I/O woke, and those that they hand off to.
+// Before a hog's turn come the goroutines that timers and I/O woke, and those that they hand off
+// to.
 static struct task *take_urgent_task(struct machine *m) {
     struct processor *p = m->p;
     if (p->deferrals == 0 && goro__poll_now(m)) p->deferrals++;

@@ -12,7 +12,8 @@
 void goro__signals_install(void);
 void goro__signals_restore(void);
 
-// Gives the calling thread a stack for handlers, and the mask of the thread that started the runtime.
+// Gives the calling thread a stack for handlers, and the mask of the thread that started the
+// runtime.
 void goro__signals_enter_worker(void *stack, size_t size);
 void goro__signals_leave_worker(void);
 

@@ -75,8 +75,8 @@ static bool should_spin(struct machine *m) {
     int running = load_relaxed(&goro__scheduler.running);
     int others_spinning = load_relaxed(&goro__scheduler.spinning) - m->spinning;
     int busy = running - 1 - others_spinning + m->lingers;
-    return goro__settings.may_spin && running <= goro__settings.cpus && 2 * others_spinning < busy &&
-           !load_relaxed(&goro__scheduler.hogs_waiting);
+    return goro__settings.may_spin && running <= goro__settings.cpus &&
+           2 * others_spinning < busy && !load_relaxed(&goro__scheduler.hogs_waiting);
 }
 
 bool goro__look_elsewhere(struct machine *m) {

@@ -27,8 +27,8 @@ static inline struct task *take_local_task(struct machine *m) {
     return task;
 }
 
-// Returns NULL when the scheduler must choose. A thread that cannot switch always gets NULL, because
-// its `until_chores` is kept at 1.
+// Returns NULL when the scheduler must choose. A thread that cannot switch always gets NULL,
+// because its `until_chores` is kept at 1.
 static inline struct task *pick_task(struct machine *m) {
     return likely(--m->until_chores) ? take_local_task(m) : NULL;
 }

@@ -95,7 +95,8 @@ void goro__stack_release(struct stack stack) {
     struct arena *arena = stack.arena;
     size_t slot = (size_t)(stack.top - 1 - arena->slots) / arena->stride;
     spin_lock(&lock);
-    if (arena->vacant_count == 0) list_prepend(&class_of(arena->stack_size)->with_room, &arena->link);
+    if (arena->vacant_count == 0)
+        list_prepend(&class_of(arena->stack_size)->with_room, &arena->link);
     arena->vacant[arena->vacant_count++] = (uint16_t)slot;
     arena->reserved[slot] = false;
     spin_unlock(&lock);
