@@ -6,18 +6,26 @@
 #include <goro/base.h>
 #include <goro/call.h>
 #include <goro/chan.h>
+#include <goro/cond.h>
 #include <goro/context.h>
 #include <goro/goroutine.h>
 #include <goro/io.h>
+#include <goro/mutex.h>
 #include <goro/net.h>
+#include <goro/once.h>
 #include <goro/panic.h>
+#include <goro/pool.h>
 #include <goro/process.h>
 #include <goro/reader.h>
 #include <goro/ref.h>
+#include <goro/rwmutex.h>
 #include <goro/select.h>
+#include <goro/semaphore.h>
 #include <goro/shutdown.h>
 #include <goro/thread.h>
 #include <goro/time.h>
 #include <goro/timer.h>
+#include <goro/waitgroup.h>
+    >>>>>>> 8bd23c0 (Add the mutex and the wait group)
 
 #endif

@@ -1,0 +1,50 @@
+// Waiting for a number of tasks to finish. A zeroed group has none and needs no destructor. It may
+// be freed as soon as the last wait on it returns, and may be used again once its counter is 0.
+#ifndef GORO_WAITGROUP_H
+#define GORO_WAITGROUP_H
+
+#include <goro/call.h>
+
+GORO_BEGIN_DECLS
+
+typedef struct goro_wg {
+    uint64_t opaque[4];
+} goro_wg;
+
+// Adds `delta`, which may be negative, to the counter. At 0 every wait ends. Panics, and changes
+// nothing, if the counter would become negative or overflow. Add before starting the task.
+GORO_API void goro_wg_add(goro_wg *group, ptrdiff_t delta);
+
+// Takes one from the counter. Panics if it is 0.
+GORO_API void goro_wg_done(goro_wg *group);
+
+// Waits until the counter is 0.
+GORO_API void goro_wg_wait(goro_wg *group);
+
+// Like goro_wg_wait, but gives up when ctx is cancelled, or if it is already. Returns 0 or
+// goro_ctx_err(ctx). After an error the tasks may still be running, and still need the group.
+GORO_API int goro_wg_wait_ctx(goro_ctx *ctx, goro_wg *group);
+
+// Go's WaitGroup.Go: like goro_go(call), with the goroutine counted in the group until the call has
+// returned and its arguments have been released. A panic that the call does not recover from ends
+// the process, and no wait returns meanwhile. Panics when out of memory.
+#define goro_wg_go(group, call) GORO__WG_GO(GORO__ID, group, goro__pack_##call)
+
+// The function under goro_wg_go. `args` and `site` are as for goro_spawn.
+GORO_API void goro_wg_spawn(goro_wg *group, const goro_func *func, const void *args,
+                            const char *site);
+
+GORO_END_DECLS
+
+GORO_FUNC(goro_wg_done, goro_wg *);
+GORO_FUNC(goro_wg_wait, goro_wg *);
+
+// clang-format off
+#define GORO__WG_GO(id, group, packed) ({ \
+    goro_wg *GORO__JOIN(id, _group) = (group); \
+    GORO__DECLARE_CALL(id, packed) \
+    goro_wg_spawn(GORO__JOIN(id, _group), id.func, &id.args, GORO__SITE); \
+})
+// clang-format on
+
+#endif

@@ -1,0 +1,129 @@
+// What the locks and groups share. Each is plain data and a queue of waiters under a guard, which
+// is a biased lock. So while one P keeps using it, an operation is a few plain loads and stores.
+//
+// Each may be freed by whoever next gets its guard. An operation's last touch is therefore to let
+// go of the guard, and it readies goroutines only after that.
+//
+// A guard is no edge of the memory model. Each public call announces its own, outside the door.
+#ifndef GORO_SYNC_GUARD_H
+#define GORO_SYNC_GUARD_H
+
+#include "chan/cancel.h"
+#include "sched/scheduler.h"
+
+#include <goro/context.h>
+
+// Defines of(), which finds the real struct in a public one's opaque words.
+#define DEFINE_OPAQUE(of, public_type, real_type) \
+    _Static_assert(sizeof(real_type) <= sizeof(((public_type *)0)->opaque), "it fits"); \
+    static inline __typeof__(real_type) *of(__typeof__(public_type) *outside) { \
+        return (void *)outside->opaque; \
+    } \
+    _Static_assert(alignof(real_type) <= alignof(uint64_t), "it is aligned")
+
+// A fast path that would have to announce an edge leaves that to its slow path.
+static inline bool races_are_watched(void) {
+    return unlikely(__tsan_release);
+}
+
+// Enters the door if that takes no call, and otherwise returns NULL, outside. A fast path that
+// starts here and leaves everything else to a tail call needs no stack frame.
+static ALWAYS_INLINE struct machine *enter_without_call(void) {
+    struct machine *m = this_machine_if_any();
+    if (unlikely(!m)) return NULL;
+    if (enter_quickly(m)) return m;
+    leave(m);
+    return NULL;
+}
+
+// The same, but it also fails unless that gives the caller the guard.
+static ALWAYS_INLINE struct machine *enter_biased(struct biased_lock *guard) {
+    struct machine *m = enter_without_call();
+    if (unlikely(!m)) return NULL;
+    if (likely(biased_to(m, guard))) return m;
+    leave(m);
+    return NULL;
+}
+
+static ALWAYS_INLINE struct machine *enter_guard(struct biased_lock *guard) {
+    struct machine *m = enter();
+    biased_lock(m, guard);
+    return m;
+}
+
+static ALWAYS_INLINE void leave_guard(struct machine *m, struct biased_lock *guard) {
+    biased_unlock(m, guard);
+    leave(m);
+}
+
+// Readies the waiters of a list. One alone runs next, in the rest of the caller's time slice.
+static inline void ready_claimed(struct machine *m, struct list *claimed) {
+    if (!claimed->first) return;
+    if (claimed->first == claimed->last) {
+        goro__ready(m, waiter_of(claimed->first)->g);
+    } else {
+        goro__ready_all(m, claimed);
+    }
+}
+
+static inline void leave_guard_and_ready(struct machine *m, struct biased_lock *guard,
+                                         struct list *claimed) {
+    biased_unlock(m, guard);
+    ready_claimed(m, claimed);
+    leave(m);
+}
+
+// Makes the caller a waiter that ctx can cancel, ready to be put in a queue.
+static inline void waiter_prepare_for(struct waiter *waiter, struct machine *m, goro_ctx *ctx) {
+    wait_contest(m->g);
+    waiter_prepare(waiter, m->g, context_done(ctx) != NULL);
+}
+
+// Parks for a waiter that is in `queue`, with no lock held. Returns true once it is claimed. If ctx
+// is cancelled first it returns false, with the waiter withdrawn and the guard held.
+static inline bool park_in_queue(struct machine **m, goro_ctx *ctx, const char *reason,
+                                 struct biased_lock *guard, struct list *queue,
+                                 struct waiter *waiter) {
+    *m = waiter->contested ? goro__park_or_cancel(*m, reason, context_done(ctx))
+                           : goro__park(*m, reason);
+    if (likely(!wait_was_cancelled(waiter))) return true;
+    biased_lock(*m, guard);
+    wait_queue_withdraw(queue, waiter);
+    return false;
+}
+
+// The same for a caller that holds the guard, and has yet to join the back of the queue.
+static inline bool join_queue_and_park(struct machine **m, goro_ctx *ctx, const char *reason,
+                                       struct biased_lock *guard, struct list *queue,
+                                       struct waiter *waiter) {
+    waiter_prepare_for(waiter, *m, ctx);
+    list_append(queue, &waiter->link);
+    biased_unlock(*m, guard);
+    return park_in_queue(m, ctx, reason, guard, queue, waiter);
+}
+
+// Spinning pays only if the lock's holder may be running, and this thread has nothing better to do.
+static inline bool worth_spinning(const struct machine *m) {
+    if (m->token == NO_TOKEN) return true;
+    return load_relaxed(&goro__scheduler.running) > 1 && !run_queue_has_work(&m->p->queue);
+}
+
+enum { SPIN_STEPS = 64 };
+
+// Waits, inside the door and with no lock held, for a few microseconds at most.
+#define SPIN_WHILE(m, condition) \
+    for (unsigned steps = 0; steps < SPIN_STEPS && (condition);) \
+    goro__wait_step(m, &steps)
+
+// A hash, whose high bits are the best.
+static inline uint64_t spread_address(const void *address) {
+    return (uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+// Which entry of a per-P table the caller should use. Any choice is safe, as entries have guards.
+static inline unsigned lane_of(const struct machine *m, unsigned power_of_two) {
+    if (likely(m->token != NO_TOKEN)) return m->token & (power_of_two - 1);
+    return (unsigned)(spread_address(m) >> 48) & (power_of_two - 1);
+}
+
+#endif

@@ -1,0 +1,161 @@
+// The pool: a stack of items for each P, made when that P first puts one. A P whose shelf is empty
+// takes from the others. A shelf is never freed while the pool is in use.
+#include "sync/guard.h"
+
+#include <goro/pool.h>
+
+#include <stdlib.h>
+
+enum { POOL_LANES = 64, DEFAULT_LIMIT = 1024 };
+
+struct shelf {
+    struct biased_lock guard;
+    uint32_t count, limit;
+    void *items[];
+};
+
+// Each pointer is set once, with release ordering, and read with acquire.
+struct shelves {
+    _Atomic uint64_t made; // a bit for each lane that has a shelf
+    _Atomic(void *) lanes[POOL_LANES];
+};
+
+struct pool {
+    _Atomic(void *) shelves;
+};
+
+DEFINE_OPAQUE(state_of, goro_pool, struct pool);
+
+static inline struct shelves *shelves_of(goro_pool *pool) {
+    return load_acquire(&state_of(pool)->shelves);
+}
+
+static inline void *shelf_take(struct shelf *shelf) {
+    return shelf->count ? shelf->items[--shelf->count] : NULL;
+}
+
+static inline bool shelf_add(struct shelf *shelf, void *item) {
+    if (shelf->count == shelf->limit) return false;
+    shelf->items[shelf->count++] = item;
+    return true;
+}
+
+// Returns the caller's shelf, inside the door and with its guard, if that takes no call. Otherwise
+// it returns NULL, outside.
+static ALWAYS_INLINE struct shelf *enter_own_shelf(goro_pool *pool, struct machine **m) {
+    struct shelves *shelves = shelves_of(pool);
+    if (races_are_watched() || unlikely(!shelves) || unlikely(!(*m = enter_without_call()))) {
+        return NULL;
+    }
+    struct shelf *shelf = load_acquire(&shelves->lanes[(*m)->token % POOL_LANES]);
+    if (likely(shelf && biased_to(*m, &shelf->guard))) return shelf;
+    leave(*m);
+    return NULL;
+}
+
+static void *take_from(struct shelf *shelf) {
+    if (!shelf || !peek(shelf->count)) return NULL;
+    struct machine *m = enter_guard(&shelf->guard);
+    void *item = shelf_take(shelf);
+    leave_guard(m, &shelf->guard);
+    if (item) race_acquire(item);
+    return item;
+}
+
+// Outside the door the answer may be out of date, which is harmless.
+static unsigned own_lane(void) {
+    return lane_of(this_machine(), POOL_LANES);
+}
+
+static NOINLINE void *get_slowly(goro_pool *pool) {
+    struct shelves *shelves = shelves_of(pool);
+    if (shelves) {
+        void *item = take_from(load_acquire(&shelves->lanes[own_lane()]));
+        for (uint64_t lanes = load_relaxed(&shelves->made); lanes && !item; lanes &= lanes - 1) {
+            item = take_from(load_acquire(&shelves->lanes[__builtin_ctzll(lanes)]));
+        }
+        if (item) return item;
+    }
+    return pool->make ? pool->make(pool->arg) : NULL;
+}
+
+void *goro_pool_get(goro_pool *pool) {
+    struct machine *m;
+    struct shelf *shelf = enter_own_shelf(pool, &m);
+    if (likely(shelf)) {
+        void *item = shelf_take(shelf);
+        leave(m);
+        if (likely(item)) return item;
+    }
+    return get_slowly(pool);
+}
+
+// Stores `fresh` in `place` unless somebody was quicker. Returns what is there, which may be NULL.
+static void *publish(_Atomic(void *) *place, void *fresh) {
+    void *found = NULL;
+    if (atomic_compare_exchange_strong(place, &found, fresh)) return fresh;
+    free(fresh);
+    return found;
+}
+
+// Returns NULL if out of memory.
+static struct shelf *make_own_shelf(goro_pool *pool) {
+    struct shelves *shelves = shelves_of(pool);
+    if (!shelves) shelves = publish(&state_of(pool)->shelves, calloc(1, sizeof *shelves));
+    if (!shelves) return NULL;
+
+    unsigned lane = own_lane();
+    struct shelf *shelf = load_acquire(&shelves->lanes[lane]);
+    if (shelf) return shelf;
+    uint32_t limit = pool->limit ? pool->limit : DEFAULT_LIMIT;
+    shelf = aligned_alloc(CACHE_LINE, round_up(sizeof *shelf + limit * sizeof(void *), CACHE_LINE));
+    if (!shelf) return NULL;
+    *shelf = (struct shelf){.limit = limit};
+    atomic_fetch_or(&shelves->made, UINT64_C(1) << lane);
+    return publish(&shelves->lanes[lane], shelf);
+}
+
+static NOINLINE void put_slowly(goro_pool *pool, void *item) {
+    struct shelf *shelf = make_own_shelf(pool);
+    if (shelf) {
+        race_release(item);
+        struct machine *m = enter_guard(&shelf->guard);
+        bool kept = shelf_add(shelf, item);
+        leave_guard(m, &shelf->guard);
+        if (kept) return;
+    }
+    if (pool->destroy) pool->destroy(item);
+}
+
+void goro_pool_put(goro_pool *pool, void *item) {
+    if (unlikely(!item)) return;
+    struct machine *m;
+    struct shelf *shelf = enter_own_shelf(pool, &m);
+    if (likely(shelf)) {
+        bool kept = shelf_add(shelf, item);
+        leave(m);
+        if (likely(kept)) return;
+    }
+    put_slowly(pool, item);
+}
+
+void goro_pool_trim(goro_pool *pool) {
+    struct shelves *shelves = shelves_of(pool);
+    for (unsigned lane = 0; shelves && lane < POOL_LANES; lane++) {
+        struct shelf *shelf = load_acquire(&shelves->lanes[lane]);
+        // The count bounds the loop, which others could otherwise feed for ever.
+        for (uint32_t left = shelf ? peek(shelf->count) : 0; left > 0; left--) {
+            void *item = take_from(shelf);
+            if (item && pool->destroy) pool->destroy(item);
+        }
+    }
+}
+
+void goro_pool_drain(goro_pool *pool) {
+    goro_pool_trim(pool);
+    struct shelves *shelves = atomic_exchange(&state_of(pool)->shelves, NULL);
+    for (unsigned lane = 0; shelves && lane < POOL_LANES; lane++) {
+        free(load_relaxed(&shelves->lanes[lane]));
+    }
+    free(shelves);
+}
