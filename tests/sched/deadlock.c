@@ -1,0 +1,161 @@
+// When a deadlock is reported, and what the report says.
+#include "../support/goroutines.h"
+
+#include <stdio.h>
+
+#define DEADLOCK "fatal error: all goroutines are asleep - deadlock!"
+
+static void get_stuck(void) {
+    goro_recv(goro_make(int, 0));
+}
+
+static void stuck_sending(send_chan(int) out) {
+    goro_send(out, 1);
+}
+GORO_FUNC(stuck_sending, send_chan(int));
+
+static void stuck_receiving(recv_chan(int) in) {
+    goro_recv(in);
+}
+GORO_FUNC(stuck_receiving, recv_chan(int));
+
+static void stuck_selecting(size_t count) {
+    goro_case cases[] = {goro_recv_case(goro_make(int, 0), NULL),
+                         goro_recv_case(goro_make(int, 0), NULL)};
+    goro_select_array(cases, count);
+}
+GORO_FUNC(stuck_selecting, size_t);
+
+enum { FIRST_SPAWN_LINE = __LINE__ + 2 };
+CHILD(stuck_in_every_way) {
+    go(stuck_sending(goro_make(int, 0)));
+    go(stuck_sending(NULL));
+    go(stuck_receiving(goro_make(int, 0)));
+    go(stuck_receiving(NULL));
+    go(stuck_selecting(2));
+    go(stuck_selecting(0));
+    char name[] = "given name";
+    CHECK_EQ(goro_go_with(&(goro_options){.name = name}, stuck_receiving(NULL)), 0);
+    explicit_bzero(name, sizeof name);
+    get_stuck();
+}
+
+TEST_PLAIN(a_deadlock_report_gives_each_wait_reason_and_start) {
+    static const char *const waits[] = {
+        "[chan send]: stuck_sending",      "[chan send (nil chan)]: stuck_sending",
+        "[chan receive]: stuck_receiving", "[chan receive (nil chan)]: stuck_receiving",
+        "[select]: stuck_selecting",       "[select (no cases)]: stuck_selecting",
+    };
+    struct outcome outcome = RUN_CHILD(stuck_in_every_way);
+    CHECK_EQ(outcome.status, 2);
+    CHECK_CONTAINS(outcome.output, DEADLOCK);
+    for (size_t i = 0; i < LENGTH(waits); i++) {
+        char line[1024];
+        snprintf(line, sizeof line, "%s, started at %s:%zu\n", waits[i], __FILE__,
+                 FIRST_SPAWN_LINE + i);
+        CHECK_CONTAINS(outcome.output, line);
+    }
+    CHECK_CONTAINS(outcome.output, "[chan receive (nil chan)]: given name, started at");
+}
+
+static void check_reported_only_after(struct outcome outcome, const char *last_words) {
+    CHECK_EQ(outcome.status, 2);
+    CHECK_CONTAINS(outcome.output, last_words);
+    CHECK_CONTAINS(strstr(outcome.output, last_words), DEADLOCK);
+}
+
+static void linger(void (*wait)(goro_duration)) {
+    wait(60 * GORO_MS);
+    fputs("last words\n", stderr);
+}
+GORO_FUNC(linger, void (*)(goro_duration));
+
+CHILD(stuck_beside_a_sleeper) {
+    go(linger(goro_sleep));
+    get_stuck();
+}
+
+TEST_PLAIN(a_sleeping_goroutine_holds_off_the_report) {
+    check_reported_only_after(RUN_CHILD(stuck_beside_a_sleeper), "last words");
+}
+
+CHILD(stuck_beside_a_blocked_goroutine) {
+    go(linger(raw_sleep));
+    get_stuck();
+}
+
+TEST_PLAIN(a_goroutine_in_a_system_call_holds_off_the_report) {
+    check_reported_only_after(RUN_CHILD(stuck_beside_a_blocked_goroutine), "last words");
+}
+
+static void *linger_and_exit(void *arg) {
+    linger(raw_sleep);
+    return arg;
+}
+
+CHILD(stuck_beside_a_thread_that_never_calls_goro) {
+    start_thread(linger_and_exit, NULL);
+    get_stuck();
+}
+
+TEST_PLAIN_ONCE(another_thread_holds_off_the_report_until_it_exits) {
+    check_reported_only_after(RUN_CHILD(stuck_beside_a_thread_that_never_calls_goro), "last words");
+}
+
+static void *linger_and_get_stuck(void *arg) {
+    linger(goro_sleep);
+    get_stuck();
+    return arg;
+}
+
+CHILD(stuck_beside_a_thread_that_gets_stuck) {
+    start_thread(linger_and_get_stuck, NULL);
+    get_stuck();
+}
+
+TEST_PLAIN_ONCE(another_thread_holds_off_the_report_until_it_is_stuck_too) {
+    check_reported_only_after(RUN_CHILD(stuck_beside_a_thread_that_gets_stuck), "last words");
+}
+
+CHILD_PLAIN(stuck_with_no_goroutine) {
+    get_stuck();
+}
+
+TEST_PLAIN_ONCE(a_lone_plain_thread_that_is_stuck_is_reported) {
+    CHECK_CHILD(stuck_with_no_goroutine, 2, DEADLOCK);
+}
+
+CHILD(stuck_after_a_timeout_that_lost) {
+    chan(int) c = goro_make(int, 0);
+    go(stuck_sending(c));
+    goro_select {
+        on_recv(c) {}
+        on_timeout(GORO_HOUR) {}
+    } goro_end;
+    get_stuck();
+}
+
+TEST_PLAIN(a_timeout_that_lost_does_not_hold_off_the_report) {
+    CHECK_CHILD(stuck_after_a_timeout_that_lost, 2, DEADLOCK);
+}
+
+CHILD(stuck_while_locked_to_a_thread) {
+    migrate();
+    goro_lock_thread();
+    get_stuck();
+}
+
+TEST_PLAIN(locked_and_spare_threads_do_not_hold_off_the_report) {
+    CHECK_CHILD(stuck_while_locked_to_a_thread, 2, DEADLOCK);
+}
+
+CHILD(prints_and_gets_stuck) {
+    static char buffer[BUFSIZ];
+    setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
+    puts("buffered words");
+    get_stuck();
+}
+
+TEST_PLAIN_ONCE(output_written_before_a_deadlock_is_not_lost) {
+    CHECK_CHILD(prints_and_gets_stuck, 2, "buffered words");
+}
