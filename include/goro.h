@@ -8,8 +8,11 @@
 #include <goro/chan.h>
 #include <goro/cond.h>
 #include <goro/context.h>
+#include <goro/flight.h>
 #include <goro/goroutine.h>
+#include <goro/group.h>
 #include <goro/io.h>
+#include <goro/merge.h>
 #include <goro/mutex.h>
 #include <goro/net.h>
 #include <goro/once.h>
@@ -26,6 +29,5 @@
 #include <goro/time.h>
 #include <goro/timer.h>
 #include <goro/waitgroup.h>
-    >>>>>>> 8bd23c0 (Add the mutex and the wait group)
 
 #endif

@@ -1,0 +1,67 @@
+// Error groups and the parallel for: goroutines that share one outcome. A task returns 0 for
+// success, and any other int is its error.
+#ifndef GORO_GROUP_H
+#define GORO_GROUP_H
+
+#include <goro/context.h>
+#include <goro/detail/task.h>
+
+GORO_BEGIN_DECLS
+
+typedef struct goro_group goro_group;
+
+// Returns a group that runs at most `limit` tasks at once, or any number if that is 0. The caller
+// gives it to goro_group_end. Panics when out of memory.
+GORO_API goro_group *goro_group_new(goro_ctx *parent, size_t limit);
+
+// Returns the group's context, a child of `parent` that lasts as long as the group. It is cancelled
+// by the first error, which is its cause, by the first panic, and when a wait returns.
+GORO_API goro_ctx *goro_group_ctx(goro_group *group);
+
+// Like GORO_FUNC, which it includes, for a function that returns int and is to run in groups.
+#define GORO_TASK(f, ...) GORO__TASK(f, _##f, #f, __VA_ARGS__)
+
+// Waits until the group is below its limit, and then makes the call, of a function named by
+// GORO_TASK, in a new goroutine. It does so even if the group has been cancelled. A task may add
+// tasks, but under a limit it should use goro_group_try_go, or all may wait for each other.
+#define goro_group_go(group, call) \
+    ((void)GORO__GROUP_GO(GORO__ID, group, true, goro__task_pack_##call))
+
+// The same, but it never waits. At the limit it yields false and does not make the call.
+#define goro_group_try_go(group, call) \
+    GORO__GROUP_GO(GORO__ID, group, false, goro__task_pack_##call)
+
+// Like goro_group_go, for fn(the group's context, arg), with no need for GORO_TASK.
+GORO_API void goro_group_go_fn(goro_group *group, int (*fn)(goro_ctx *ctx, void *arg), void *arg);
+
+// Describes a function that returns an error. It must outlive every call made through it.
+typedef struct goro_task {
+    const goro_func *func;  // for the arguments; its `run` is not used
+    int (*run)(void *args); // returns 0 or the error
+} goro_task;
+
+// The function under goro_group_go and goro_group_try_go. `args` and `site` are as for goro_spawn.
+GORO_API bool goro_group_spawn(goro_group *group, bool wait, const goro_task *task,
+                               const void *args, const char *site);
+
+// Waits for every task, and returns the first error or 0. If a task has panicked, it panics with
+// the first such text instead. Cancelling `parent` does not end the wait: it asks the tasks to end.
+GORO_API int goro_group_wait(goro_group *group);
+
+// Cancels the group's context, waits for every task and frees the group. Defer it, and no task
+// outlives the block. It raises a task's panic that no wait has raised. NULL is ignored.
+GORO_API void goro_group_end(goro_group *group);
+
+// Calls body(a child of ctx, index, arg) for each index from `begin` up to but not including `end`,
+// in no set order, from at most `workers` goroutines; 0 means GOMAXPROCS. It returns when no call
+// is running. After an error, a panic or the cancellation of ctx, each worker starts no further
+// call. Returns 0 if every call was made and succeeded, or else the first error or
+// goro_ctx_err(ctx). A panic reaches the caller.
+GORO_API int goro_parallel_for(goro_ctx *ctx, int64_t begin, int64_t end, size_t workers,
+                               int (*body)(goro_ctx *ctx, int64_t index, void *arg), void *arg);
+
+GORO_END_DECLS
+
+GORO_FUNC(goro_group_end, goro_group *);
+
+#endif
