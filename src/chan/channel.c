@@ -52,47 +52,94 @@ bool goro__finish_receive(const struct channel *c, void *value, bool received) {
     return received;
 }
 
-// Everything after the attempt: unlocks, waits or wakes, and leaves. Returns false if c is closed.
-static ALWAYS_INLINE bool conclude(struct machine *m, struct channel *c, enum transfer transfer,
-                                   struct goroutine *woken, struct list *queue, void *value,
-                                   const char *reason) {
-    count_exchange(m);
-    if (transfer == TRANSFER_MUST_WAIT) {
-        struct waiter waiter;
-        waiter.value = value;
-        wait_queue_add(queue, &waiter, m->g, false);
-        biased_unlock(m, &c->lock);
-        leave(goro__park(m, reason));
-        return waiter.ok;
-    }
-    biased_unlock(m, &c->lock);
-    if (woken) goro__ready(m, woken);
-    leave(m);
-    return transfer == TRANSFER_DONE;
+// A send or receive starts as a function with no stack frame, which serves a small element on a
+// channel that is biased to this P. Whatever else there is to do, it leaves to a tail call.
+
+static inline bool enter_easily(struct machine *m, struct channel *c) {
+    return likely(m && c && enter_quickly(m) && biased_to(m, &c->lock) &&
+                  is_small_value(c->element_size));
 }
 
-void goro_chan_send(void *chan, const void *value) {
-    struct channel *c = chan;
+// Unlocks c, and leaves the door afterwards. Returns false if c was closed.
+static ALWAYS_INLINE bool wait_in(struct machine *m, struct channel *c, struct list *queue,
+                                  void *value, const char *reason) {
+    struct waiter waiter;
+    waiter.value = value;
+    wait_queue_add(queue, &waiter, m->g, false);
+    biased_unlock(m, &c->lock);
+    leave(goro__park(m, reason));
+    return waiter.ok;
+}
+
+static NOINLINE void wait_to_send(struct machine *m, struct channel *c, const void *value) {
+    goro__finish_send(wait_in(m, c, &c->senders, (void *)value, "chan send"));
+}
+
+static NOINLINE bool wait_to_receive(struct machine *m, struct channel *c, void *value) {
+    return goro__finish_receive(c, value, wait_in(m, c, &c->receivers, value, "chan receive"));
+}
+
+static NOINLINE bool ready_and_leave(struct machine *m, struct goroutine *woken) {
+    goro__ready(m, woken);
+    leave(m);
+    return true;
+}
+
+static inline bool leave_after_transfer(struct machine *m, struct goroutine *woken) {
+    if (woken) return ready_and_leave(m, woken);
+    leave(m);
+    return true;
+}
+
+static NOINLINE void send_slowly(struct channel *c, const void *value) {
     if (unlikely(!c)) return wait_for_ever("chan send (nil chan)");
     struct machine *m = enter();
+    count_exchange(m);
     biased_lock(m, &c->lock);
     struct goroutine *woken = NULL;
     enum transfer transfer = channel_try_send(c, value, &woken);
-    goro__finish_send(conclude(m, c, transfer, woken, &c->senders, (void *)value, "chan send"));
+    if (transfer == TRANSFER_MUST_WAIT) return wait_to_send(m, c, value);
+    biased_unlock(m, &c->lock);
+    leave_after_transfer(m, woken);
+    goro__finish_send(transfer == TRANSFER_DONE);
 }
 
-bool goro_chan_recv(void *chan, void *value) {
-    struct channel *c = chan;
+static NOINLINE bool receive_slowly(struct channel *c, void *value) {
     if (unlikely(!c)) {
         wait_for_ever("chan receive (nil chan)");
         return false;
     }
     struct machine *m = enter();
+    count_exchange(m);
     biased_lock(m, &c->lock);
     struct goroutine *woken = NULL;
     enum transfer transfer = channel_try_receive(c, value, &woken);
-    return goro__finish_receive(
-        c, value, conclude(m, c, transfer, woken, &c->receivers, value, "chan receive"));
+    if (transfer == TRANSFER_MUST_WAIT) return wait_to_receive(m, c, value);
+    biased_unlock(m, &c->lock);
+    leave_after_transfer(m, woken);
+    return goro__finish_receive(c, value, transfer == TRANSFER_DONE);
+}
+
+void goro_chan_send(void *chan, const void *value) {
+    struct machine *m = this_machine_if_any();
+    if (!enter_easily(m, chan)) return send_slowly(chan, value);
+    count_exchange(m);
+    struct goroutine *woken = NULL;
+    enum transfer transfer = channel_send_by(copy_small_value, chan, value, &woken);
+    if (unlikely(transfer == TRANSFER_CLOSED)) return send_slowly(chan, value);
+    if (transfer == TRANSFER_MUST_WAIT) return wait_to_send(m, chan, value);
+    leave_after_transfer(m, woken);
+}
+
+bool goro_chan_recv(void *chan, void *value) {
+    struct machine *m = this_machine_if_any();
+    if (!enter_easily(m, chan)) return receive_slowly(chan, value);
+    count_exchange(m);
+    struct goroutine *woken = NULL;
+    enum transfer transfer = channel_receive_by(copy_small_value, chan, value, &woken);
+    if (unlikely(transfer == TRANSFER_CLOSED)) return receive_slowly(chan, value);
+    if (transfer == TRANSFER_MUST_WAIT) return wait_to_receive(m, chan, value);
+    return leave_after_transfer(m, woken);
 }
 
 bool goro__channel_close(struct machine *m, struct channel *c) {

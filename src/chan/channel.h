@@ -30,61 +30,62 @@ void goro__channel_init(struct channel *c, size_t element_size, size_t capacity,
 // Closes c, inside the door and with no lock held. Returns false if it was closed already.
 bool goro__channel_close(struct machine *m, struct channel *c);
 
-static inline char *channel_next_slot(const struct channel *c, char *slot) {
-    slot += c->element_size;
-    return slot == c->buffer_end ? c->buffer : slot;
+// Returns the slot at *cursor, and moves the cursor on.
+static inline char *channel_advance(const struct channel *c, char **cursor) {
+    char *slot = *cursor;
+    char *next = slot + c->element_size;
+    *cursor = next == c->buffer_end ? c->buffer : next;
+    return slot;
 }
 
-static ALWAYS_INLINE void channel_buffer_put(struct channel *c, const void *value) {
-    char *slot = c->vacant;
-    c->vacant = channel_next_slot(c, slot);
-    copy_value(slot, value, c->element_size);
-}
-
-static ALWAYS_INLINE void channel_buffer_take(struct channel *c, void *value) {
-    char *slot = c->oldest;
-    c->oldest = channel_next_slot(c, slot);
-    if (value) copy_value(value, slot, c->element_size);
-}
-
-// These two run under the channel's lock. If they end another goroutine's wait they store it in
+// The rest run under the channel's lock. If they end another goroutine's wait they store it in
 // *woken, for the caller to ready after unlocking.
 
-static ALWAYS_INLINE enum transfer channel_try_send(struct channel *c, const void *value,
-                                                    struct goroutine **woken) {
+static ALWAYS_INLINE enum transfer channel_send_by(copier *copy, struct channel *c,
+                                                   const void *value, struct goroutine **woken) {
+    size_t size = c->element_size;
     if (unlikely(c->closed)) return TRANSFER_CLOSED;
     struct waiter *receiver = wait_queue_claim(&c->receivers);
     if (receiver) {
-        if (receiver->value) copy_value(receiver->value, value, c->element_size);
         receiver->ok = true;
         *woken = receiver->g;
+        if (likely(receiver->value)) copy(receiver->value, value, size);
         return TRANSFER_DONE;
     }
     if (c->count == c->capacity) return TRANSFER_MUST_WAIT;
     c->count++;
-    channel_buffer_put(c, value);
+    copy(channel_advance(c, &c->vacant), value, size);
     return TRANSFER_DONE;
 }
 
 // A NULL `value` discards the element. On TRANSFER_CLOSED the caller zeroes it.
-static ALWAYS_INLINE enum transfer channel_try_receive(struct channel *c, void *value,
-                                                       struct goroutine **woken) {
+static ALWAYS_INLINE enum transfer channel_receive_by(copier *copy, struct channel *c, void *value,
+                                                      struct goroutine **woken) {
+    size_t size = c->element_size;
     struct waiter *sender = wait_queue_claim(&c->senders);
     if (sender) {
-        if (c->capacity) {
-            channel_buffer_take(c, value);
-            channel_buffer_put(c, sender->value);
-        } else if (value) {
-            copy_value(value, sender->value, c->element_size);
-        }
         sender->ok = true;
         *woken = sender->g;
+        const void *from = c->capacity ? channel_advance(c, &c->oldest) : sender->value;
+        if (likely(value)) copy(value, from, size);
+        if (c->capacity) copy(channel_advance(c, &c->vacant), sender->value, size);
         return TRANSFER_DONE;
     }
     if (c->count == 0) return c->closed ? TRANSFER_CLOSED : TRANSFER_MUST_WAIT;
     c->count--;
-    channel_buffer_take(c, value);
+    const void *from = channel_advance(c, &c->oldest);
+    if (likely(value)) copy(value, from, size);
     return TRANSFER_DONE;
+}
+
+static ALWAYS_INLINE enum transfer channel_try_send(struct channel *c, const void *value,
+                                                    struct goroutine **woken) {
+    return channel_send_by(copy_value, c, value, woken);
+}
+
+static ALWAYS_INLINE enum transfer channel_try_receive(struct channel *c, void *value,
+                                                       struct goroutine **woken) {
+    return channel_receive_by(copy_value, c, value, woken);
 }
 
 // Turns the end of a send or receive into what the user sees. Call these outside the door.

@@ -62,6 +62,7 @@ static inline bool attempt(goro_case *source, bool *ok, struct goroutine **woken
 }
 
 static inline goro_case *finish(goro_case *chosen, bool ok) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only a select with a fallback times out
     if (chosen->op == GORO_SEND) goro__finish_send(ok);
     if (chosen->op == GORO_RECV) chosen->ok = goro__finish_receive(chosen->chan, chosen->value, ok);
     return chosen;

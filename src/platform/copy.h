@@ -6,17 +6,30 @@
 
 #include <string.h>
 
-static ALWAYS_INLINE void copy_value(void *to, const void *from, size_t size) {
-    if (size == 8) {
+typedef void copier(void *to, const void *from, size_t size);
+
+static inline bool is_small_value(size_t size) {
+    return likely(size == 8) || size == 4 || (size % 8 == 0 && size <= 64);
+}
+
+// It calls nothing, so its caller may need no stack frame.
+static ALWAYS_INLINE void copy_small_value(void *to, const void *from, size_t size) {
+    if (likely(size == 8)) {
         memcpy(to, from, 8);
     } else if (size == 4) {
         memcpy(to, from, 4);
-    } else if (size % 8 == 0 && size <= 32) {
+    } else {
         // A wider load would stall on the narrow stores that have just built the value.
         for (size_t done = 0; done < size; done += 8) {
             memcpy((char *)to + done, (const char *)from + done, 8);
             __asm__("" : "+r"(done)); // keeps the loop from becoming a call
         }
+    }
+}
+
+static ALWAYS_INLINE void copy_value(void *to, const void *from, size_t size) {
+    if (is_small_value(size)) {
+        copy_small_value(to, from, size);
     } else {
         memcpy(to, from, size);
     }

@@ -47,11 +47,16 @@
 // context is published only after it, as a signal would otherwise write on a stack in use elsewhere.
 function goro__switch
     save_context
+    movl (%rsp), %eax
+    movzwl 4(%rsp), %ecx
     movq %rsi, %rsp
     movq %r8, (%rdi)
-    ldmxcsr (%rsp)
-    fldcw 4(%rsp)
-    addq $8, %rsp
+    cmpl (%rsp), %eax
+    jne 2f
+    cmpw 4(%rsp), %cx
+    jne 2f
+    .cfi_remember_state
+1:  addq $8, %rsp
     .cfi_adjust_cfa_offset -8
     restore %r15
     restore %r14
@@ -61,6 +66,10 @@ function goro__switch
     restore %rbp
     movq %rdx, %rax
     ret
+    .cfi_restore_state
+2:  ldmxcsr (%rsp)
+    fldcw 4(%rsp)
+    jmp 1b
 end goro__switch
 
 function goro__switch_to_new

@@ -4,7 +4,7 @@
 // Inside the door:
 //   - never call malloc, free, stdio or the user's code, and never block: the thread that holds a
 //     lock of libc may be asleep until it gets this P;
-//   - never panic, and never enter again;
+//   - never panic, and do not enter again while a lock is held or a waiter is shown;
 //   - wait for another thread only by a spin lock, a biased lock or goro__wait_step.
 // Take the runtime's locks only inside the door, so that no holder is ever put to sleep.
 //

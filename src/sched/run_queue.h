@@ -39,6 +39,12 @@ static inline bool run_queue_is_full(const struct run_queue *q) {
     return unlikely(q->tail - q->head == RUN_QUEUE_SLOTS);
 }
 
+// Says whether m can use its queue with no lock, and add a task with no spill. The hot paths test
+// this first and leave the rest to a tail call, so that they need no stack frame.
+static inline bool run_queue_is_easy(const struct machine *m, struct run_queue *q) {
+    return likely(biased_to(m, &q->lock) && !run_queue_is_full(q));
+}
+
 static inline void run_queue_append(struct run_queue *q, struct task *task) {
     if (run_queue_is_full(q)) goro__run_queue_spill(q);
     q->slots[q->tail++ % RUN_QUEUE_SLOTS] = task;

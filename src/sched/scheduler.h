@@ -92,13 +92,15 @@ void goro__wake_thief(void);
 // Queues a task from a thread that has no P to run it on.
 void goro__inject(struct task *task);
 
+static inline bool should_offer_work(struct machine *m) {
+    return load_relaxed(&goro__scheduler.can_wake) && !load_relaxed(&m->p->muted) &&
+           !load_relaxed(&goro__scheduler.spinning);
+}
+
 // Call it after adding to the queue of m's P. It may miss a thread that is just falling asleep,
 // which costs only time: the P will run the task itself, and the monitor looks at its queue.
 static inline void offer_work(struct machine *m) {
-    if (load_relaxed(&goro__scheduler.can_wake) && !load_relaxed(&m->p->muted) &&
-        !load_relaxed(&goro__scheduler.spinning)) {
-        goro__wake_thief();
-    }
+    if (unlikely(should_offer_work(m))) goro__wake_thief();
 }
 
 #endif

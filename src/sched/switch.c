@@ -67,20 +67,33 @@ struct machine *goro__attend(struct machine *m) {
     return m;
 }
 
-void goro_yield(void) {
-    struct machine *m = enter();
+static NOINLINE struct machine *yield_slowly(struct machine *m) {
+    if (unlikely(load_relaxed(&m->attention) & ATTENTION_BITS)) m = goro__attend(m);
     if (unlikely(!m->p)) {
-        leave(m);
         SYSTEM_CALL(SYS_sched_yield);
-        return;
+        return m;
     }
     struct run_queue *q = &m->p->queue;
     biased_lock(m, &q->lock);
     bool alone = !q->next && q->head == q->tail;
-    if (unlikely(alone) && global_queue_has_work()) m->until_chores = 1;
+    if (alone && global_queue_has_work()) m->until_chores = 1;
     run_queue_append(q, &m->g->task);
-    struct task *task = likely(--m->until_chores) ? run_queue_take(q) : NULL;
     biased_unlock(m, &q->lock);
     if (!alone) offer_work(m);
-    leave(suspend(m, task));
+    return suspend(m, pick_task(m));
+}
+
+static ALWAYS_INLINE struct machine *yield(struct machine *m) {
+    if (!enter_quickly(m) || unlikely(m->until_chores == 1)) return yield_slowly(m);
+    struct run_queue *q = &m->p->queue;
+    if (!run_queue_is_easy(m, q) || unlikely(q->head == q->tail || should_offer_work(m))) {
+        return yield_slowly(m);
+    }
+    m->until_chores--;
+    run_queue_append(q, &m->g->task);
+    return suspend(m, run_queue_take(q));
+}
+
+void goro_yield(void) {
+    leave(yield(this_machine()));
 }

@@ -39,6 +39,7 @@ static inline struct machine *resume(struct machine *m, _Atomic(void *) *save, s
                                      void *context) {
     store_relaxed(&g->context, NULL);
     m->g = g;
+    *m->errno_location = g->error;
     return goro__switch(save, context, m);
 }
 
@@ -64,10 +65,8 @@ static ALWAYS_INLINE struct machine *switch_to(struct machine *m, struct task *t
 
 // The same for a goroutine that will come back, and so takes its errno along.
 static ALWAYS_INLINE struct machine *suspend(struct machine *m, struct task *task) {
-    int error = *m->errno_location;
-    m = switch_to(m, task);
-    *m->errno_location = error;
-    return m;
+    m->g->error = *m->errno_location;
+    return switch_to(m, task);
 }
 
 #endif

@@ -3,10 +3,16 @@
 #include "sched/plain.h"
 #include "sched/switch.h"
 
+static NOINLINE struct machine *park_slowly(struct machine *m) {
+    return suspend(m, pick_task(m));
+}
+
 struct machine *goro__park(struct machine *m, const char *reason) {
     ASSERT(load_relaxed(&m->inside));
     m->g->wait_reason = reason;
-    return suspend(m, pick_task(m));
+    if (unlikely(m->until_chores == 1 || !biased_to(m, &m->p->queue.lock))) return park_slowly(m);
+    m->until_chores--;
+    return suspend(m, run_queue_take(&m->p->queue));
 }
 
 struct timeout {
@@ -47,17 +53,22 @@ static NOINLINE void ready_without_queue(struct machine *m, struct goroutine *g)
     }
 }
 
-static ALWAYS_INLINE void ready(struct machine *m, struct goroutine *g,
-                                void (*put)(struct run_queue *, struct task *)) {
-    ASSERT(load_relaxed(&m->inside));
-    if (unlikely(!m->p || g->task.flags & TASK_PLAIN)) {
-        ready_without_queue(m, g);
-        return;
-    }
+typedef void queue_operation(struct run_queue *q, struct task *task);
+
+static NOINLINE void ready_slowly(struct machine *m, struct goroutine *g, queue_operation *put) {
     struct run_queue *q = &m->p->queue;
     biased_lock(m, &q->lock);
     put(q, &g->task);
     biased_unlock(m, &q->lock);
+    offer_work(m);
+}
+
+static ALWAYS_INLINE void ready(struct machine *m, struct goroutine *g, queue_operation *put) {
+    ASSERT(load_relaxed(&m->inside));
+    struct processor *p = m->p;
+    if (unlikely(!p || g->task.flags & TASK_PLAIN)) return ready_without_queue(m, g);
+    if (!run_queue_is_easy(m, &p->queue)) return ready_slowly(m, g, put);
+    put(&p->queue, &g->task);
     offer_work(m);
 }
 
