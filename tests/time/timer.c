@@ -1,0 +1,203 @@
+#include "crowd.h"
+
+TEST(a_timer_ticks_once_and_never_early) {
+    for (goro_duration duration = 1; duration < 5 * GORO_MS; duration *= 3) {
+        int64_t before = goro_now();
+        goro_timer timer = goro_timer_new(duration);
+        goro_defer_release(timer);
+        int64_t tick = goro_recv(timer);
+        CHECK(before + duration <= tick && tick <= goro_now());
+        CHECK(!goro_timer_stop(timer));
+        CHECK(!READY(timer));
+    }
+}
+
+TEST_PLAIN(a_plain_thread_can_start_the_runtime_with_a_timer) {
+    int64_t before = goro_now();
+    goro_timer timer = goro_timer_new(GORO_MS);
+    CHECK(goro_recv(timer) >= before + GORO_MS);
+    goro_release(timer);
+}
+
+TEST_ONCE(a_timer_that_is_already_due_is_ready_at_once) {
+    goro_timer timer = goro_timer_new(0);
+    goro_defer_release(timer);
+    CHECK(READY(timer));
+    CHECK(!goro_timer_reset(timer, INT64_MIN));
+    CHECK(READY(timer));
+}
+
+TEST_ONCE(the_largest_duration_does_not_overflow) {
+    goro_timer timer = goro_timer_new(INT64_MAX), ticker = goro_ticker_new(INT64_MAX - 1);
+    goro_defer_release(timer);
+    goro_defer_release(ticker);
+    goro_sleep(2 * GORO_MS);
+    CHECK(!READY(timer) && !READY(ticker));
+    CHECK(goro_timer_stop(timer) && goro_timer_stop(ticker));
+}
+
+static void wait_for_unreceived_tick(goro_timer timer) {
+    while (goro_len(timer) == 0) {
+        goro_sleep(50 * GORO_US);
+    }
+}
+
+TEST(stop_and_reset_take_back_a_tick_that_was_not_received) {
+    goro_timer timer = goro_timer_new(GORO_US);
+    goro_defer_release(timer);
+    wait_for_unreceived_tick(timer);
+    CHECK(goro_timer_stop(timer));
+    CHECK(!READY(timer));
+    CHECK(!goro_timer_stop(timer));
+
+    CHECK(!goro_timer_reset(timer, GORO_US));
+    wait_for_unreceived_tick(timer);
+    CHECK(goro_timer_reset(timer, GORO_HOUR));
+    CHECK(!READY(timer));
+}
+
+TEST(a_reset_reaches_a_receiver_that_is_waiting) {
+    goro_timer timer = goro_timer_new(GORO_HOUR);
+    goro_defer_release(timer);
+    go(goro_recv(timer));
+    goro_sleep(GORO_MS);
+    CHECK(goro_timer_reset(timer, GORO_US));
+    while (goro_count() > 1) {
+        goro_sleep(50 * GORO_US);
+    }
+    CHECK(!READY(timer));
+}
+
+TEST(a_ticker_keeps_its_beat_and_drops_ticks_for_a_slow_receiver) {
+    const goro_duration period = 200 * GORO_US;
+    goro_timer ticker = goro_ticker_new(period);
+    goro_defer_release(ticker);
+    int64_t last = goro_recv(ticker);
+    for (int i = 0; i < 10; i++) {
+        int64_t tick = goro_recv(ticker);
+        CHECK(tick > last && tick <= goro_now());
+        CHECK_EQ((tick - last) % period, 0);
+        last = tick;
+    }
+    goro_sleep(20 * period);
+    goro_recv(ticker);
+    goro_recv(ticker);
+    CHECK(goro_recv(ticker) > last + 20 * period);
+    CHECK(goro_timer_stop(ticker));
+    goro_sleep(3 * period);
+    CHECK(!READY(ticker));
+}
+
+TEST(a_reset_gives_a_ticker_a_new_period) {
+    const goro_duration period = 100003;
+    goro_timer ticker = goro_ticker_new(GORO_HOUR);
+    goro_defer_release(ticker);
+    CHECK(goro_timer_reset(ticker, period));
+    int64_t first = goro_recv(ticker);
+    CHECK_EQ((goro_recv(ticker) - first) % period, 0);
+}
+
+GORO_FUNC(goro_ticker_new, goro_duration);
+GORO_FUNC(goro_timer_reset, goro_timer, goro_duration);
+
+TEST_ONCE(misuse_of_a_timer_panics) {
+    CHECK_PANICS(goro_ticker_new(0), "non-positive interval for goro_ticker_new");
+    goro_timer ticker = goro_ticker_new(GORO_HOUR);
+    goro_defer_release(ticker);
+    CHECK_PANICS(goro_timer_reset(ticker, -1), "non-positive interval");
+    chan(int64_t) ordinary = goro_make(int64_t, 1);
+    goro_defer_release(ordinary);
+    CHECK_PANICS(goro_timer_stop(ordinary), "not a timer");
+    CHECK_PANICS(goro_timer_reset(NULL, 1), "not a timer");
+}
+
+TEST_ONCE(a_million_pending_timers_leave_nothing_behind) {
+    enum { COUNT = 1000000 };
+    goro_timer *timers = calloc(COUNT, sizeof *timers);
+    size_t heap = mallinfo2().uordblks;
+    for (int i = 0; i < COUNT; i++) {
+        timers[i] = goro_timer_new(GORO_HOUR + (goro_duration)test_random_below(GORO_HOUR));
+    }
+    for (int i = 0; i < COUNT; i++) {
+        if (i % 2) CHECK(goro_timer_stop(timers[i]));
+        goro_release(timers[i]);
+    }
+    CHECK_HEAP_NEAR(heap);
+    free(timers);
+}
+
+CHILD(waits_after_releasing_a_ticker) {
+    goro_release(goro_ticker_new(GORO_MS));
+    goro_recv(goro_make(int, 0));
+}
+
+TEST_PLAIN_ONCE(the_last_release_stops_a_ticker) {
+    CHECK_CHILD(waits_after_releasing_a_ticker, 2, "deadlock");
+}
+
+static void race_with_own_timer(void *unused) {
+    (void)unused;
+    bool ticker = test_random_below(2);
+    goro_timer timer = ticker ? goro_ticker_new(1 + moment()) : goro_timer_new(moment());
+    goro_defer_release(timer);
+    dawdle();
+    bool received = READY(timer);
+    dawdle();
+    CHECK_EQ(goro_timer_stop(timer), ticker || !received);
+    dawdle();
+    CHECK(!READY(timer));
+
+    goro_timer_reset(timer, 1 + moment());
+    dawdle();
+    goro_duration duration = 1 + moment();
+    int64_t before = goro_now();
+    CHECK(goro_timer_reset(timer, duration));
+    CHECK(goro_recv(timer) >= before + duration);
+    CHECK(goro_now() >= before + duration);
+}
+
+TEST(stress_no_stale_tick_follows_a_stop_or_reset) {
+    run_crowd(race_with_own_timer, NULL);
+}
+
+struct shared_timer {
+    goro_timer timer;
+    _Atomic long unsettled; // times it was started, less ticks received and ticks prevented
+};
+
+static void race_with_others(void *arg) {
+    struct shared_timer *shared = arg;
+    shared->unsettled += 1 - goro_timer_reset(shared->timer, moment() - 500);
+    dawdle();
+    if (test_random_below(2)) shared->unsettled -= goro_timer_stop(shared->timer);
+    goro_select {
+        on_recv(shared->timer) {
+            shared->unsettled--;
+        }
+        on_timeout(moment()) {}
+    } goro_end;
+}
+
+TEST(stress_each_start_of_a_shared_timer_has_one_outcome) {
+    struct shared_timer shared = {goro_timer_new(0), 1};
+    goro_defer_release(shared.timer);
+    run_crowd(race_with_others, &shared);
+    CHECK_EQ(shared.unsettled, goro_timer_stop(shared.timer));
+}
+
+static void reset_borrowed(void *timer) {
+    goro_timer_reset(timer, test_random_below(2) ? 0 : 1);
+}
+
+static void free_on_waking(void *unused) {
+    (void)unused;
+    goro_timer timer = goro_timer_new(GORO_HOUR);
+    goro_go_fn(reset_borrowed, (void *)timer);
+    goro_recv(timer);
+    goro_release(timer);
+}
+
+TEST(stress_a_receiver_may_free_the_timer_at_once) {
+    mallopt(M_PERTURB, 0xa5);
+    run_crowd(free_on_waking, NULL);
+}
