@@ -4,10 +4,11 @@
 // Each hog holds a thread, so hogs must be served faster than new ones are made, yet neither they
 // nor the run queues may starve. Each new hog therefore earns the line some running time, and more
 // as the line grows. A turn is due while some of that credit is left; otherwise hogs run only when
-// a P has nothing else.
+// a P has nothing else. Timers and I/O go ahead of a turn and cut it short, unless so much credit has
+// piled up that the goroutines which they wake must be turning into hogs themselves.
 #include "sched/hog.h"
 
-enum { HOGS_PER_EXTRA_TURN = 128 };
+enum { HOGS_PER_EXTRA_TURN = 128, OVERDUE_TURNS = 8 };
 
 static struct {
     struct list line;
@@ -19,6 +20,8 @@ static struct {
 static void publish(void) {
     struct link *first = hogs.line.first;
     if (!first || hogs.credit < 0) hogs.credit = 0;
+    int64_t turns = OVERDUE_TURNS + load_relaxed(&goro__scheduler.limit);
+    store_relaxed(&goro__scheduler.hogs_overdue, hogs.credit > turns * TIME_SLICE);
     store_relaxed(&goro__scheduler.hogs_waiting, first != NULL);
     store_relaxed(&goro__scheduler.hog_turn_due,
                   first && (hogs.credit > 0 || machine_of(first)->turn_left > 0));
@@ -55,11 +58,10 @@ void goro__hand_off(struct machine *m) {
     goro__processor_release(p);
 }
 
-void goro__hog_demote(struct machine *m) {
+void goro__hog_demote(struct machine *m, int64_t turn_left) {
     struct processor *p = goro__processor_take(m);
-    bool known = in_hog_turn(p);
-    if (!known) hogs.credit += TIME_SLICE + TIME_SLICE * hogs.count / HOGS_PER_EXTRA_TURN;
-    join_line(m, known ? p->turn_ends - goro__clock() : 0);
+    if (!in_hog_turn(p)) hogs.credit += TIME_SLICE + TIME_SLICE * hogs.count / HOGS_PER_EXTRA_TURN;
+    join_line(m, turn_left);
     goro__processor_release(p);
 }
 
@@ -97,7 +99,7 @@ void goro__hog_stop(struct machine *m) {
     scheduler_lock();
     if (m->p) {
         // With ATTENTION_LOST, it was given a new turn before this signal came.
-        if (bits & ATTENTION_PREEMPT && !(bits & ATTENTION_LOST)) goro__hog_demote(m);
+        if (bits & ATTENTION_PREEMPT && !(bits & ATTENTION_LOST)) goro__hog_demote(m, 0);
     } else if (m->place == PLACE_BLOCKED && !goro__hog_return(m)) {
         join_line(m, 0);
         goro__wake_processor();

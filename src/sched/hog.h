@@ -10,8 +10,9 @@
 // Takes the P from m, whose goroutine is blocked.
 void goro__hand_off(struct machine *m);
 
-// Takes the P from m, whose goroutine is computing, and puts m in line for another turn.
-void goro__hog_demote(struct machine *m);
+// Takes the P from m, whose goroutine is computing, and puts m in line for another turn. If it has
+// some of this one left, it is first in line.
+void goro__hog_demote(struct machine *m, int64_t turn_left);
 
 // Gives p, which has no thread, to the first in line. There must be one.
 void goro__hog_give_turn(struct processor *p);

@@ -79,23 +79,26 @@ static void lie_dormant(void) {
 
 static void *monitor_main(void *arg) {
     goro__thread_introduce("goro-monitor");
-    int64_t tick = LONGEST_TICK;
+    int64_t tick = LEISURELY_TICK;
     int64_t last_round = goro__clock();
+    int64_t last_active = last_round;
     while (!peek(scheduler->stopping)) {
-        int64_t now = goro__clock();
-        struct round round = {.now = now, .interval = now - last_round};
-        round.next_within = atomic_exchange(&monitor.hurried, false)
-                                ? SHORTEST_TICK
-                                : earlier(2 * tick, LONGEST_TICK);
-        last_round = now;
-        make_round(&round);
-        tick = round.next_within;
-        if (!round.active) {
-            lie_dormant();
-            last_round = goro__clock();
-        }
         store_relaxed(&monitor.leisurely, tick > LEISURELY_TICK);
         goro__note_wait(&monitor.note, goro__deadline_after(tick));
+        int64_t now = goro__clock();
+        struct round round = {.now = now, .interval = now - last_round};
+        bool hurried = atomic_exchange(&monitor.hurried, false);
+        round.next_within = hurried ? SHORTEST_TICK : earlier(2 * tick, LONGEST_TICK);
+        make_round(&round);
+        tick = round.next_within;
+        last_round = now;
+        if (round.active) last_active = now;
+        // Waking the monitor costs a worker a system call, so short lulls do not count.
+        if (now - last_active >= LONGEST_TICK) {
+            lie_dormant();
+            last_round = last_active = goro__clock();
+            tick = LEISURELY_TICK;
+        }
     }
     return arg;
 }

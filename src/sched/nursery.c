@@ -8,7 +8,7 @@
 #include <goro/thread.h>
 
 #define RETRY_DELAY (10 * GORO_MS) // after the system has refused a thread
-enum { DEFAULT_MAX_WORKERS = 10000, STOCK = 2, SIGNAL_STACK_SIZE = 128 << 10 };
+enum { DEFAULT_MAX_WORKERS = 10000, STOCK = 4, SIGNAL_STACK_SIZE = 128 << 10 };
 
 // A signal stack that overflows runs away from the record.
 struct worker {
@@ -67,8 +67,11 @@ void goro__nursery_consider(void) {
 }
 
 void goro__nursery_stock_up(void) {
-    if (scheduler->spares.first || nursery.starting >= STOCK) return;
-    nursery.stock_wanted = STOCK - nursery.starting;
+    size_t stock = nursery.starting;
+    for (struct link *link = scheduler->spares.first; link && stock < STOCK; link = link->next) {
+        stock++;
+    }
+    nursery.stock_wanted = stock < STOCK ? STOCK - stock : 0;
     goro__nursery_consider();
 }
 

@@ -51,6 +51,7 @@ static bool give_to_hog(struct machine *m) {
 static struct task *take_urgent_task(struct machine *m) {
     struct processor *p = m->p;
     if (p->deferrals == 0 && goro__poll_now(m)) p->deferrals++;
+    if (load_relaxed(&goro__scheduler.hogs_overdue)) return NULL;
     if (!peek(p->queue.next)) {
         if (p->urgent_count == 0) return NULL;
         p->urgent_count--;

@@ -7,16 +7,15 @@
 #include "sched/search.h"
 
 #define OVERLOAD_TIME (200 * GORO_US) // a task that has waited this long may be stolen from anyone
-#define SHORTEST_TURN (300 * GORO_US) // of a hog
+#define SHORTEST_SLICE (2 * GORO_MS)  // before a timer or I/O may interrupt it
+#define SHORTEST_TURN (300 * GORO_US) // the same for a hog
 #define THREAD_WAIT GORO_MS           // for a new thread, before a needy P goes to a hog
 #define HOG_TICK (500 * GORO_US)
-enum { SUSPECT_ROUNDS = 4 };
 
 // What was seen at the last round.
 struct watch {
     struct machine *m;
     uint32_t slices, chores, until_chores, exchanges, tail;
-    int suspect; // the P's last thread blocked, so the next may as well
     int64_t slice_began, tail_seen, needy_since;
     int64_t cpu_at_slice_start; // negative until read
 };
@@ -27,14 +26,16 @@ static void sleep_at_most(struct round *round, int64_t time) {
     round->next_within = earlier(round->next_within, time > SHORTEST_TICK ? time : SHORTEST_TICK);
 }
 
-// Takes p if m, which has it, is outside the door.
-static bool take(struct processor *p, struct machine *m, void (*how)(struct machine *)) {
+#define BLOCKED INT64_MIN
+
+// Takes p if m, which has it, is outside the door. m is BLOCKED, or has some of its turn left.
+static bool take(struct processor *p, struct machine *m, int64_t turn_left) {
     if (!goro__door_catch_outside(m, ATTENTION_LOST)) return false;
     scheduler_lock();
     // While the bit is set, m has yet to come for the lock and learn whether it has a P.
     bool taken = load_relaxed(&m->attention) & ATTENTION_LOST && m->p == p;
     if (taken) {
-        how(m);
+        turn_left == BLOCKED ? goro__hand_off(m) : goro__hog_demote(m, turn_left);
         goro__thread_signal_when_computing(&m->handle);
         goro__nursery_stock_up();
     }
@@ -66,17 +67,18 @@ static void watch_time_slice(struct processor *p, struct watch *watch, struct ro
                              bool calls_goro, bool urgent) {
     struct machine *m = watch->m;
     int64_t over = overrun(p, watch, round);
-    int64_t until_cut = watch->slice_began + SHORTEST_TURN - round->now;
-    bool cut = urgent && (over >= 0 || (in_hog_turn(p) && until_cut <= 0));
+    int64_t shortest = in_hog_turn(p) ? SHORTEST_TURN : SHORTEST_SLICE;
+    int64_t until_cut = earlier(watch->slice_began + shortest - round->now, -over);
+    bool cut = urgent && until_cut <= 0;
     if (cut && calls_goro) {
         door_hint(m, ATTENTION_PREEMPT);
     } else if (cut || over > 2 * TIME_SLICE) {
         // It cannot wait for the signal, or the program has blocked that.
-        if (take(p, m, goro__hog_demote)) sleep_at_most(round, SHORTEST_TURN / 2);
+        if (take(p, m, -over)) sleep_at_most(round, SHORTEST_TURN / 2);
     } else if (over >= 0) {
         ask_to_stop(p, m);
     } else {
-        sleep_at_most(round, urgent && in_hog_turn(p) ? until_cut : -over);
+        sleep_at_most(round, urgent ? until_cut : -over);
     }
 }
 
@@ -110,7 +112,8 @@ static void watch_running(struct processor *p, struct watch *watch, struct round
         watch->slice_began = round->now;
         watch->cpu_at_slice_start = -1;
     }
-    watch_queue(p, watch, round, is_chatty(exchanges, round->interval), switched);
+    bool chatty = is_chatty(exchanges, round->interval);
+    watch_queue(p, watch, round, chatty, switched);
 
     int64_t until_timer = processor_next_timer(p) - round->now;
     bool urgent = until_timer <= 0 || round->io_waits;
@@ -121,20 +124,16 @@ static void watch_running(struct processor *p, struct watch *watch, struct round
 
     bool wanted =
         urgent || round->shared_work || run_queue_has_work(&p->queue) || processor_is_retired(p);
-    bool announced = load_relaxed(&m->announced);
-    if (watch->suspect > 0) watch->suspect--;
     // A P that nobody wants is taken too, after a while, so that the monitor can sleep.
-    if ((!calls_goro || watch->suspect) && !load_relaxed(&m->inside) &&
-        (wanted || round->now - watch->slice_began > TIME_SLICE) &&
-        ((announced && !calls_goro) || goro__thread_is_blocked(&m->handle))) {
-        if (take(p, m, goro__hand_off)) {
-            watch->suspect = SUSPECT_ROUNDS;
-            sleep_at_most(round, SHORTEST_TICK);
-        }
+    bool unused = !calls_goro && round->now - watch->slice_began > TIME_SLICE;
+    if ((wanted || unused) && !chatty && !load_relaxed(&m->inside) &&
+        ((load_relaxed(&m->announced) && !calls_goro) || goro__thread_is_blocked(&m->handle))) {
+        if (take(p, m, BLOCKED)) sleep_at_most(round, SHORTEST_TICK);
     } else if (same_slice && wanted) {
         // An idle P can serve a timer or the poller without cutting anyone short.
-        bool helped = load_relaxed(&goro__scheduler.can_wake);
-        watch_time_slice(p, watch, round, calls_goro, urgent && !helped);
+        bool may_cut = urgent && !load_relaxed(&goro__scheduler.can_wake) &&
+                       !load_relaxed(&goro__scheduler.hogs_overdue);
+        watch_time_slice(p, watch, round, calls_goro, may_cut);
     }
 }
 
