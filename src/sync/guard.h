@@ -10,6 +10,7 @@
 
 #include "chan/cancel.h"
 #include "sched/scheduler.h"
+#include "sched/settings.h"
 
 #include <goro/context.h>
 
@@ -56,14 +57,8 @@ static ALWAYS_INLINE void leave_guard(struct machine *m, struct biased_lock *gua
     leave(m);
 }
 
-// Readies the waiters of a list. One alone runs next, in the rest of the caller's time slice.
 static inline void ready_claimed(struct machine *m, struct list *claimed) {
-    if (!claimed->first) return;
-    if (claimed->first == claimed->last) {
-        goro__ready(m, waiter_of(claimed->first)->g);
-    } else {
-        goro__ready_all(m, claimed);
-    }
+    if (claimed->first) goro__ready_all(m, claimed);
 }
 
 static inline void leave_guard_and_ready(struct machine *m, struct biased_lock *guard,
@@ -104,8 +99,10 @@ static inline bool join_queue_and_park(struct machine **m, goro_ctx *ctx, const 
 
 // Spinning pays only if the lock's holder may be running, and this thread has nothing better to do.
 static inline bool worth_spinning(const struct machine *m) {
+    if (!goro__settings.may_spin) return false;
     if (m->token == NO_TOKEN) return true;
-    return load_relaxed(&goro__scheduler.running) > 1 && !run_queue_has_work(&m->p->queue);
+    int running = load_relaxed(&goro__scheduler.running);
+    return running > 1 && running <= goro__settings.cpus && !run_queue_has_work(&m->p->queue);
 }
 
 enum { SPIN_STEPS = 64 };

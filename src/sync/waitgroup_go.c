@@ -1,6 +1,6 @@
 // goro_wg_go: a goroutine that is counted in a group. The user's call travels inside another.
 #include "platform/copy.h"
-#include "sched/task.h"
+#include "sched/machine.h"
 
 #include <goro/goroutine.h>
 #include <goro/panic.h>
@@ -28,6 +28,8 @@ static void *args_of(struct member *member) {
 
 static void run_member(void *packed) {
     struct member *member = packed;
+    // Dumps and panics then name the user's function.
+    __atomic_store_n(&this_goroutine()->origin.func, member->func, __ATOMIC_RELAXED);
     // A panic leaves no group to tell. If a wait returned, main could exit before the report.
     goro_wg *group = member->group;
     member->group = NULL;
@@ -54,7 +56,7 @@ void goro_wg_spawn(goro_wg *group, const goro_func *func, const void *args, cons
         member.args.allocated = aligned_alloc(align, round_up(func->size, align));
         if (!member.args.allocated) {
             if (func->drop) func->drop((void *)args);
-            goro_panic("out of memory for a goroutine's arguments");
+            goro_panic("out of memory: cannot start a goroutine");
         }
     }
     if (func->size) copy_value(args_of(&member), args, func->size);
