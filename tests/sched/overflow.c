@@ -40,6 +40,8 @@ TEST_PLAIN_ONCE(goro_stack_sets_the_default_size) {
     CHECK_CHILD(uses_200_kib, 0, "it fitted");
     CHECK_CHILD(uses_200_kib, 2, "stack overflow", "GORO_STACK=65536");
     CHECK_CHILD(uses_900_kib, 0, "it fitted", "GORO_STACK=1048576");
+    CHECK_CHILD(uses_900_kib, 0, "it fitted", "GORO_STACK=1MiB");
+    CHECK_CHILD(uses_900_kib, 2, "stack overflow", "GORO_STACK=512k");
 }
 
 CHILD(overflows_a_small_stack_under_a_given_name) {

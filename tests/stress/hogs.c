@@ -60,17 +60,19 @@ static void hog(struct actor *self) {
 }
 
 static void run_round(void) {
+    CHECK((sink = fopen("/dev/null", "we")));
     struct actor actors[3 * LENGTH(habits)];
     actors_start(actors, LENGTH(actors), hog, NULL);
     actors_join(actors, LENGTH(actors));
+    fclose(sink);
 }
+
+const struct scenario hogs = {"hogs", run_round};
 
 TEST_PLAIN(hogs) {
     // With one heap for all threads, whoever is stopped inside malloc stops everyone's malloc.
     mallopt(M_ARENA_MAX, 1);
-    CHECK((sink = fopen("/dev/null", "we")));
-    STRESS(&(struct scenario){"hogs", run_round});
-    fclose(sink);
+    STRESS(&hogs);
 }
 
 static void run_batch(void) {

@@ -15,9 +15,8 @@ static void run_round(void) {
     actors_join(actors, LENGTH(actors));
 }
 
-static const struct scenario resizing = {"resizing", run_round};
+const struct scenario resizing = {"resizing", run_round};
 
 TEST_PLAIN(resizing) {
-    STRESS(&resizing, &crossed_selects, &close_races, &spawn_storms, &ordered_streams,
-           &sudden_sharing);
+    STRESS(&resizing, CHANNEL_SCENARIOS);
 }

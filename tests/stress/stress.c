@@ -57,38 +57,58 @@ static void *watch(void *arg) {
     return arg;
 }
 
-static void repeat(struct run *run, int64_t end, send_chan(goro_unit) done) {
+static void repeat(struct run *run, int64_t end) {
     do {
         run->scenario->round();
         run->rounds++;
     } while (goro_now() < end);
     run->finished = true;
+}
+
+static void repeat_and_notify(struct run *run, int64_t end, send_chan(goro_unit) done) {
+    repeat(run, end);
     notify(done);
 }
-GORO_FUNC(repeat, struct run *, int64_t, send_chan(goro_unit));
+GORO_FUNC(repeat_and_notify, struct run *, int64_t, send_chan(goro_unit));
 
-void stress(const struct scenario *const *scenarios) {
+// Starts the watchdog, and returns the time at which to stop.
+static int64_t begin(const struct scenario *const *scenarios) {
     for (; scenarios[run_count]; run_count++) {
         CHECK(run_count < MOST_SCENARIOS);
         runs[run_count].scenario = scenarios[run_count];
     }
     CHECK_EQ(pthread_detach(start_thread(watch, NULL)), 0);
+    return goro_now() + duration();
+}
 
-    chan(goro_unit) done = goro_make(goro_unit, 0);
-    goro_defer_release(done);
-    int64_t end = goro_now() + duration();
-    for (size_t i = 0; i < run_count; i++) {
-        go(repeat(&runs[i], end, done));
-    }
-    await_notices(done, (int)run_count);
+static void conclude(void) {
     CHECK_EQ(goro_shutdown(30 * GORO_SECOND, NULL, NULL), 0);
-
     for (size_t i = 0; i < run_count; i++) {
         printf("%s: %lu rounds\n", runs[i].scenario->name, runs[i].rounds);
     }
     printf("peak memory: %zu KiB\n", process_status("VmHWM:"));
 }
 
+void stress(const struct scenario *const *scenarios) {
+    chan(goro_unit) done = goro_make(goro_unit, 0);
+    goro_defer_release(done);
+    int64_t end = begin(scenarios);
+    for (size_t i = 0; i < run_count; i++) {
+        go(repeat_and_notify(&runs[i], end, done));
+    }
+    await_notices(done, (int)run_count);
+    conclude();
+}
+
+void stress_on_this_thread(const struct scenario *scenario) {
+    repeat(&runs[0], begin((const struct scenario *const[]){scenario, NULL}));
+    conclude();
+}
+
 TEST_PLAIN(all_at_once) {
-    STRESS(&crossed_selects, &close_races, &spawn_storms, &ordered_streams, &sudden_sharing);
+    STRESS(CHANNEL_SCENARIOS);
+}
+
+TEST_PLAIN(all_at_once_among_hogs_while_resizing) {
+    STRESS(&hogs, &resizing, CHANNEL_SCENARIOS);
 }

@@ -16,11 +16,16 @@ struct scenario {
 };
 
 extern const struct scenario crossed_selects, close_races, spawn_storms, ordered_streams,
-    sudden_sharing;
+    sudden_sharing, hogs, resizing;
+#define CHANNEL_SCENARIOS \
+    &crossed_selects, &close_races, &spawn_storms, &ordered_streams, &sudden_sharing
 
 // Repeats each scenario of a list that ends in NULL, side by side, until the time is up.
 void stress(const struct scenario *const *scenarios);
 #define STRESS(...) stress((const struct scenario *const[]){__VA_ARGS__, NULL})
+
+// The same for one scenario whose rounds must run on a plain thread.
+void stress_on_this_thread(const struct scenario *scenario);
 
 // Whether a long run was asked for.
 bool stress_is_long(void);

@@ -1,6 +1,8 @@
 // A goroutine that blocks outside goro gives up its processor and keeps its thread.
 #include "../support/goroutines.h"
 
+#include <sys/resource.h>
+
 static void block(sem_t *gate, bool announce, atomic_int *blocked) {
     pid_t thread = gettid();
     errno = EDOM;
@@ -34,6 +36,14 @@ TEST(timers_fire_while_unannounced_calls_block_every_processor) {
 
 TEST(timers_fire_while_announced_calls_block_every_processor) {
     tick_while_blocked(100, true);
+}
+
+TEST_ONCE(hand_off_works_with_no_descriptor_to_spare) {
+    struct rlimit usual;
+    CHECK_EQ(getrlimit(RLIMIT_NOFILE, &usual), 0);
+    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, usual.rlim_max}), 0);
+    tick_while_blocked(20, false);
+    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &usual), 0);
 }
 
 TEST_ONCE(threads_are_reused_from_one_burst_to_the_next) {

@@ -144,6 +144,14 @@ TEST_PLAIN_ONCE(preemption_works_in_a_program_that_blocks_every_signal) {
     check_usually_computing(6, 2);
 }
 
+TEST_PLAIN_ONCE(spinners_lose_their_processor_even_if_the_program_takes_over_sigurg) {
+    goro_maxprocs(1);
+    CHECK(signal(SIGURG, SIG_IGN) != SIG_ERR);
+    start_spinners(4);
+    stop = true;
+    AWAIT(goro_count() == 0);
+}
+
 static void mix_work_and_raw_calls(void) {
     for (int i = 0; i < 100; i++) {
         compute_for((goro_duration)test_random_below(600 * GORO_US));
