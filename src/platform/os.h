@@ -87,6 +87,12 @@ void goro__thread_introduce(const char *name);
 // The number of live threads in the process, or 0 if it cannot be known.
 size_t goro__thread_count(void);
 
+// ---- The loader (loader.c). These two do take its lock, and may allocate.
+
+// Keeps the shared object that holds goro loaded until the unpin. The result may be NULL.
+void *goro__pin_own_code(void);
+void goro__unpin_own_code(void *pin);
+
 // ---- Processors (cpu_count.c)
 
 // The number of CPUs that the process may run on at once.

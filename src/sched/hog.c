@@ -4,11 +4,11 @@
 // Each hog holds a thread, so hogs must be served faster than new ones are made, yet neither they
 // nor the run queues may starve. Each new hog therefore earns the line some running time, and more
 // as the line grows. A turn is due while some of that credit is left; otherwise hogs run only when
-// a P has nothing else. Timers and I/O go ahead of a turn and cut it short, unless so much credit has
-// piled up that the goroutines which they wake must be turning into hogs themselves.
+// a P has nothing else. Timers and I/O go ahead of a turn and cut it short, unless so much credit
+// has piled up that the goroutines which they wake must be turning into hogs themselves.
 #include "sched/hog.h"
 
-enum { HOGS_PER_EXTRA_TURN = 128, OVERDUE_TURNS = 8 };
+enum { HOGS_PER_EXTRA_TURN = 256, OVERDUE_TURNS = 8 };
 
 static struct {
     struct list line;
@@ -61,6 +61,8 @@ void goro__hand_off(struct machine *m) {
 void goro__hog_demote(struct machine *m, int64_t turn_left) {
     struct processor *p = goro__processor_take(m);
     if (!in_hog_turn(p)) hogs.credit += TIME_SLICE + TIME_SLICE * hogs.count / HOGS_PER_EXTRA_TURN;
+    // The signal waits for a clock tick, so a turn runs over.
+    if (in_hog_turn(p) && turn_left <= 0) hogs.credit -= goro__clock() - p->turn_ends;
     join_line(m, turn_left);
     goro__processor_release(p);
 }

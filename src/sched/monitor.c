@@ -103,8 +103,8 @@ static void *monitor_main(void *arg) {
     return arg;
 }
 
-int goro__monitor_start(void) {
-    return goro__start_thread(&monitor.thread, monitor_main, NULL);
+void goro__monitor_start(void) {
+    goro__start_helper(&monitor.thread, monitor_main);
 }
 
 void goro__monitor_stop(void) {

@@ -5,8 +5,7 @@
 
 #include "platform/compiler.h"
 
-// Returns 0 or a negative errno value.
-int goro__monitor_start(void);
+void goro__monitor_start(void);
 
 // Returns once it is gone. The scheduler must be stopping.
 void goro__monitor_stop(void);

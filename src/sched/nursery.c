@@ -6,8 +6,10 @@
 #include "sched/worker.h"
 
 #include <goro/thread.h>
+#include <string.h>
 
 #define RETRY_DELAY (10 * GORO_MS) // after the system has refused a thread
+#define FIRST_THREAD_PATIENCE (3 * GORO_SECOND)
 enum { DEFAULT_MAX_WORKERS = 10000, STOCK = 4, SIGNAL_STACK_SIZE = 128 << 10 };
 
 // A signal stack that overflows runs away from the record.
@@ -102,7 +104,7 @@ static void *worker_main(void *arg) {
     return NULL;
 }
 
-int goro__start_thread(pthread_t *thread, void *(*body)(void *), void *arg) {
+static int start_thread(pthread_t *thread, void *(*body)(void *), void *arg) {
     sigset_t all;
     sigset_t own;
     sigfillset(&all);
@@ -133,7 +135,7 @@ static int make_worker(void) {
     nursery.starting++;
     goro__scheduler_unlock();
     struct machine *m = unused_record();
-    int error = m ? goro__start_thread(&m->pthread, worker_main, m) : -ENOMEM;
+    int error = m ? start_thread(&m->pthread, worker_main, m) : -ENOMEM;
     if (m && error) list_prepend(&nursery.unused, &m->link);
     scheduler_lock();
     if (error) {
@@ -180,11 +182,32 @@ static void *nursery_main(void *arg) {
     return arg;
 }
 
-int goro__nursery_start(void) {
-    scheduler_lock();
-    int error = make_worker();
-    goro__scheduler_unlock();
-    return error ? error : goro__start_thread(&nursery.thread, nursery_main, NULL);
+// A refusal may pass. If it does not, nothing could ever run, and saying so beats hanging.
+static void wait_to_retry(int error, int64_t *waited) {
+    if (*waited >= FIRST_THREAD_PATIENCE) {
+        goro__fatal("cannot start the runtime's first threads: %s; see ulimit -u and ulimit -v",
+                    strerror(-error));
+    }
+    goro__note_wait(&(struct note){0}, goro__deadline_after(RETRY_DELAY));
+    *waited += RETRY_DELAY;
+}
+
+void goro__start_helper(pthread_t *thread, void *(*body)(void *)) {
+    int64_t waited = 0;
+    for (int error; (error = start_thread(thread, body, NULL));) {
+        wait_to_retry(error, &waited);
+    }
+}
+
+void goro__nursery_start(void) {
+    for (int64_t waited = 0;;) {
+        scheduler_lock();
+        int error = make_worker();
+        goro__scheduler_unlock();
+        if (!error) break;
+        wait_to_retry(error, &waited);
+    }
+    goro__start_helper(&nursery.thread, nursery_main);
 }
 
 void goro__nursery_stop(void) {

@@ -5,14 +5,14 @@
 
 #include "sched/machine.h"
 
-// Starts the nursery and the first worker. Returns 0 or a negative errno value.
-int goro__nursery_start(void);
+// Starts the nursery and the first worker.
+void goro__nursery_start(void);
 
 // Returns once all workers and the nursery are gone. The scheduler must be stopping.
 void goro__nursery_stop(void);
 
-// Starts a thread of the runtime, with every signal blocked. Returns 0 or a negative errno value.
-int goro__start_thread(pthread_t *thread, void *(*body)(void *), void *arg);
+// Starts a thread that the runtime cannot do without, with every signal blocked.
+void goro__start_helper(pthread_t *thread, void *(*body)(void *));
 
 // The records of all workers, past and present, linked by `next_made`.
 struct machine *goro__all_workers(void);

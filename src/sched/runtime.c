@@ -19,6 +19,7 @@ static struct scheduler *const scheduler = &goro__scheduler;
 
 static pthread_mutex_t life_lock = PTHREAD_MUTEX_INITIALIZER; // held to start and to stop
 static _Atomic bool started;
+static void *code_pin; // keeps a dlclose from unmapping the code under the runtime's threads
 static _Atomic(struct shutdown_hook *) shutdown_hooks;
 
 static void on_fork_in_child(void) {
@@ -39,17 +40,24 @@ static void start(void) {
     bool made = goro__set_limit(goro__settings.processors);
     goro__scheduler_unlock();
     goro__signals_install();
-    int error = made ? goro__nursery_start() : -ENOMEM;
-    if (!error) error = goro__monitor_start();
-    if (error) goro__fatal("cannot start the runtime's first threads: %s", strerror(-error));
+    if (!made) goro__fatal("out of memory: cannot start the runtime; see ulimit -v");
+    goro__nursery_start();
+    goro__monitor_start();
 }
 
 void goro__start(void) {
     if (likely(load_acquire(&started))) return;
+    // The loader's lock comes before ours, because a constructor may be the first to use goro.
+    void *pin = goro__pin_own_code();
     pthread_mutex_lock(&life_lock);
-    if (!load_relaxed(&started)) start();
-    store_release(&started, true);
+    bool first = !load_relaxed(&started);
+    if (first) {
+        code_pin = pin;
+        start();
+        store_release(&started, true);
+    }
     pthread_mutex_unlock(&life_lock);
+    if (!first) goro__unpin_own_code(pin);
 }
 
 void goro__at_shutdown(struct shutdown_hook *hook) {
@@ -183,5 +191,7 @@ int goro_shutdown(goro_duration timeout, void (*remaining)(const goro_info *info
         hook->run();
     }
     goro__plain_forget_threads();
+    goro__unpin_own_code(code_pin);
+    code_pin = NULL;
     return 0;
 }

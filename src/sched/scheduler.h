@@ -13,8 +13,8 @@ enum { DEFERRED_WAKES = 4 };
 
 extern HIDDEN struct scheduler {
     // Read on hot paths, without the lock.
-    alignas(CACHE_LINE) _Atomic bool can_wake; // some P could start at once
-    _Atomic bool hogs_waiting, hog_turn_due, hogs_overdue;   // see hog.c
+    alignas(CACHE_LINE) _Atomic bool can_wake;             // some P could start at once
+    _Atomic bool hogs_waiting, hog_turn_due, hogs_overdue; // see hog.c
     _Atomic int spinning; // threads that look for work; changed without the lock too
     _Atomic int running;  // Ps in that state
     _Atomic int limit;    // GOMAXPROCS. Ps from this index on are retired, or on their way

@@ -55,7 +55,7 @@ struct goroutine {
     struct task task;
     _Atomic(void *) context;
     const char *wait_reason;
-    int error; // its errno, while it is suspended
+    int error;                       // its errno, while it is suspended
     _Atomic(struct waiter *) winner; // see wait.h
     struct machine *thread;          // with TASK_LOCKED or TASK_PLAIN
     struct goro_deferred *deferred;  // the newest
