@@ -147,6 +147,7 @@ bool goro__channel_close(struct machine *m, struct channel *c) {
     biased_lock(m, &c->lock);
     bool was_open = !c->closed;
     c->closed = true;
+    atomic_thread_fence(memory_order_release); // pairs with the fence in select's looks_ready
     wait_queue_claim_all(&c->receivers, &woken);
     wait_queue_claim_all(&c->senders, &woken);
     biased_unlock(m, &c->lock);

@@ -29,8 +29,12 @@ static bool is_channel_case(const goro_case *source) {
 // A waiter that has lost elsewhere can make a case look ready. The reverse cannot happen.
 static inline bool looks_ready(const goro_case *source) {
     const struct channel *c = source->chan;
-    if (source->op == GORO_RECV) return peek(c->count) || peek(c->senders.first) || peek(c->closed);
-    return peek(c->count) < c->capacity || peek(c->receivers.first) || peek(c->closed);
+    bool ready = source->op == GORO_RECV ? peek(c->count) || peek(c->senders.first)
+                                         : peek(c->count) < c->capacity || peek(c->receivers.first);
+    if (ready) return true;
+    // Pairs with the fence in goro__channel_close: if that emptied the queue, `closed` is seen.
+    atomic_thread_fence(memory_order_acquire);
+    return peek(c->closed);
 }
 
 static inline bool ends_sooner(const goro_case *a, const goro_case *b) {
@@ -103,19 +107,23 @@ static void unlock_all(struct machine *m, struct arm *arms, size_t count) {
 }
 
 static void lock_all(struct machine *m, struct arm *arms, size_t count) {
-    for (size_t i = 0; i < count;) {
+    for (size_t i = 0, restarts = 0; i < count;) {
         struct biased_lock *lock = &arms[i].channel->lock;
         if (repeats_channel(arms, i) || biased_to(m, lock) || goro__biased_lock_another(m, lock)) {
             i++;
             continue;
         }
-        // Revokes all that are left in one go, or many cases would mean as many restarts.
+        // Revokes all that are left in one go, or many cases would mean as many restarts. A busy
+        // channel can regain its bias faster than a long select gets back to it, so that ends too.
         unlock_all(m, arms, i);
-        for (; i < count; i++) {
-            biased_lock(m, &arms[i].channel->lock);
-            biased_unlock(m, &arms[i].channel->lock);
+        for (size_t first = i; i < count; i++) {
+            lock = &arms[i].channel->lock;
+            biased_lock(m, lock);
+            if (i == first && restarts > 0) lock->revocations = NEVER_BIASED;
+            biased_unlock(m, lock);
         }
         i = 0;
+        restarts++;
     }
 }
 

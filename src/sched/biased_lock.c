@@ -46,7 +46,8 @@ void goro__biased_unlock_slowly(struct machine *m, struct biased_lock *lock) {
     if (lock->last_token != m->token) {
         lock->last_token = m->token;
         lock->streak = 0;
-    } else if (m->token != NO_TOKEN && ++lock->streak >= FIRST_STREAK << lock->revocations) {
+    } else if (m->token != NO_TOKEN && lock->revocations != NEVER_BIASED &&
+               ++lock->streak >= FIRST_STREAK << lock->revocations) {
         lock->streak = 0;
         word = m->token;
     }

@@ -15,6 +15,8 @@
 
 enum { LOCK_FREE, LOCK_HELD, LOCK_REVOKING, FIRST_TOKEN };
 
+enum { NEVER_BIASED = UINT16_MAX }; // in `revocations`
+
 struct biased_lock {
     _Atomic uint16_t word;
     uint16_t last_token; // these three are guarded by the lock

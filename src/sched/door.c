@@ -98,3 +98,7 @@ void goro__resume_world(void) {
     atomic_store(&world_stopped, false);
     goro__futex_wake(&world_stopped, INT_MAX);
 }
+
+bool goro__world_is_stopped(void) {
+    return load_relaxed(&world_stopped);
+}

@@ -91,5 +91,6 @@ static inline void door_hint(struct machine *other, unsigned bits) {
 // records hold still. Goroutines that are outside run on. `m` is as for goro__door_quiesce.
 void goro__stop_world(struct machine *m);
 void goro__resume_world(void);
+bool goro__world_is_stopped(void);
 
 #endif

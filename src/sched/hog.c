@@ -47,14 +47,20 @@ static void leave_place(struct machine *m) {
     m->place = PLACE_NONE;
 }
 
+static void grant_turn_after(int64_t pause, int64_t now) {
+    if (hogs.credit == 0 && now > hogs.served_until + pause) {
+        hogs.credit = TIME_SLICE;
+        publish();
+    }
+}
+
 void goro__hand_off(struct machine *m) {
     struct processor *p = goro__processor_take(m);
     m->place = PLACE_BLOCKED;
     store_relaxed(&m->announced, false); // in case its goroutine has moved on without saying so
     goro__scheduler.blocked++;
     // It may be waiting for a lock that a sleeping hog holds, and so may each one after it.
-    hogs.credit += TIME_SLICE / 2;
-    publish();
+    grant_turn_after(TIME_SLICE / 4, goro__clock());
     goro__processor_release(p);
 }
 
@@ -81,10 +87,7 @@ void goro__hog_give_turn(struct processor *p) {
 }
 
 void goro__hog_prevent_starvation(int64_t now) {
-    if (hogs.credit == 0 && now > hogs.served_until + TIME_SLICE) {
-        hogs.credit = TIME_SLICE;
-        publish();
-    }
+    grant_turn_after(TIME_SLICE, now);
 }
 
 bool goro__hog_return(struct machine *m) {

@@ -21,6 +21,7 @@ struct worker {
 static struct scheduler *const scheduler = &goro__scheduler;
 static _Atomic(struct machine *) all_workers;
 static size_t max_workers = DEFAULT_MAX_WORKERS;
+static _Atomic size_t locked_workers;
 
 // Guarded by the scheduler's lock.
 static struct {
@@ -37,8 +38,27 @@ struct machine *goro__all_workers(void) {
     return atomic_load(&all_workers);
 }
 
+// A locked thread needs another to bring it a P, so there is always room for one that is not
+// locked.
+static size_t worker_limit(void) {
+    size_t least = load_relaxed(&locked_workers) + 1;
+    return max_workers > least ? max_workers : least;
+}
+
 bool goro__too_many_workers(void) {
-    return nursery.working > max_workers;
+    return nursery.working > worker_limit();
+}
+
+bool goro__count_locked_worker(void) {
+    size_t count = load_relaxed(&locked_workers);
+    while (count < peek(max_workers)) {
+        if (atomic_compare_exchange_weak(&locked_workers, &count, count + 1)) return true;
+    }
+    return false;
+}
+
+void goro__uncount_locked_worker(void) {
+    atomic_fetch_sub(&locked_workers, 1);
 }
 
 size_t goro__nursery_live_threads(void) {
@@ -55,7 +75,7 @@ static bool lacks_threads(void) {
 }
 
 static bool should_make_thread(void) {
-    return !scheduler->stopping && nursery.starting + nursery.working < max_workers &&
+    return !scheduler->stopping && nursery.starting + nursery.working < worker_limit() &&
            (nursery.stock_wanted > 0 || lacks_threads());
 }
 
@@ -92,6 +112,7 @@ static void *worker_main(void *arg) {
     nursery.working++;
     goro__work(m);
     nursery.working--;
+    if (m->exiting) goro__uncount_locked_worker();
     goro__thread_handle_close(&m->handle);
     goro__door_step_away(m);
     list_append(&nursery.exited, &m->link);

@@ -17,6 +17,10 @@ void goro__start_helper(pthread_t *thread, void *(*body)(void *));
 // The records of all workers, past and present, linked by `next_made`.
 struct machine *goro__all_workers(void);
 
+// Counts one more worker as locked to its goroutine, unless as many as the limit are.
+bool goro__count_locked_worker(void);
+void goro__uncount_locked_worker(void);
+
 // ---- With the scheduler's lock held
 
 // Wakes the nursery if a needy P has no thread on its way.

@@ -32,6 +32,7 @@ struct processor {
     uint32_t deferrals;    // switches for which they have held that turn up
     uint32_t hog_slice;    // the time slice that is a hog's turn, and may be cut short
     int64_t turn_ends;
+    int64_t serves_hogs_since; // and not its queues; or 0
     int64_t polled_at;
 
     // Hints from thieves and the monitor; see steal.c.

@@ -1,9 +1,8 @@
 // The scheduler's shared state: which thread has which P. One lock guards it. That lock is taken
 // when a P starts, stops or changes hands, and never to run a goroutine.
 //
-// Lock order: biased locks; then the scheduler's lock, the global queue's, the job pool's, the
-// stack arenas' or a wheel's, one at a time. Only a retiring P's wheel nests, outside the first
-// P's.
+// Lock order: biased locks, then the scheduler's lock, then one of the global queue's, the job
+// pool's, the stack arenas' or a wheel's. A retiring P's wheel comes before the first P's.
 #ifndef GORO_SCHED_SCHEDULER_H
 #define GORO_SCHED_SCHEDULER_H
 

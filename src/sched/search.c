@@ -8,6 +8,7 @@
 #include "sched/switch.h"
 
 #define POLL_INTERVAL (500 * GORO_US) // while the P has other work
+#define LONGEST_HOG_SERVICE (10 * TIME_SLICE)
 enum { MAX_DEFERRALS = 256 };
 
 // Returns NULL if there is none, or a thread is waiting in it.
@@ -39,6 +40,7 @@ static bool do_chores(struct machine *m) {
 
 static bool give_to_hog(struct machine *m) {
     if (m->spinning) goro__stop_spinning(m);
+    end_hand_offs(m);
     scheduler_lock();
     bool given = load_relaxed(&goro__scheduler.hogs_waiting);
     if (given) goro__hog_give_turn(goro__processor_take(m));
@@ -63,6 +65,13 @@ static struct task *take_urgent_task(struct machine *m) {
     return take_local_task(m);
 }
 
+// However much the hogs are owed, the run queues get a look in.
+static bool may_serve_hogs(struct processor *p) {
+    int64_t now = goro__clock();
+    if (!p->serves_hogs_since) p->serves_hogs_since = now;
+    return now - p->serves_hogs_since < LONGEST_HOG_SERVICE;
+}
+
 static void retire(struct machine *m) {
     struct processor *p = m->p;
     if (m->spinning) goro__stop_spinning(m);
@@ -82,19 +91,21 @@ static struct task *nearest_task(struct machine *m) {
     struct processor *p = m->p;
     p->chores++;
     bool woke = p->deferrals == 0 && do_chores(m);
-    if (unlikely(load_relaxed(&goro__scheduler.hog_turn_due))) {
+    if (unlikely(load_relaxed(&goro__scheduler.hog_turn_due)) && may_serve_hogs(p)) {
         struct task *task = take_urgent_task(m);
         if (task) return task;
         p->deferrals = p->urgent_count = 0;
         if (give_to_hog(m)) return NULL;
     }
     p->deferrals = p->urgent_count = 0;
+    p->serves_hogs_since = 0;
 
     if (m->until_chores == 0) {
         m->until_chores = CHORES_INTERVAL;
         struct task *task = goro__global_queue_take();
         if (task && !woke) {
-            p->queue.slices++;
+            // A chain of hand-offs goes on afterwards, and must not get a fresh slice by this.
+            if (!peek(p->queue.next)) p->queue.slices++;
             return task;
         }
         if (task) {
@@ -108,6 +119,8 @@ static struct task *nearest_task(struct machine *m) {
 
 struct task *goro__next_task(struct machine *m) {
     while (m->p) {
+        // A thread that only ever fires timers would otherwise not notice a stopped world.
+        if (unlikely(goro__world_is_stopped())) goro__door_answer(m);
         if (unlikely(processor_is_retired(m->p))) {
             retire(m);
             break;

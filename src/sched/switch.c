@@ -38,10 +38,7 @@ struct machine *goro__switch_slowly(struct machine *m, struct task *task) {
 }
 
 static struct machine *end_time_slice(struct machine *m) {
-    struct run_queue *q = &m->p->queue;
-    biased_lock(m, &q->lock);
-    run_queue_set_next(q, NULL);
-    biased_unlock(m, &q->lock);
+    end_hand_offs(m);
     m->g->task.flags |= TASK_HOG;
     goro__global_queue_add(&m->g->task);
     return suspend(m, NULL);
@@ -53,11 +50,13 @@ struct machine *goro__attend(struct machine *m) {
     if (bits & ATTENTION_LOST) {
         scheduler_lock();
         bool has_processor = goro__hog_return(m);
-        goro__scheduler_unlock();
         if (!has_processor) {
-            goro__inject(&m->g->task);
-            return suspend(m, NULL);
+            // Under the lock, or for a moment the goroutine would be nowhere, as in a deadlock.
+            goro__global_queue_add(&m->g->task);
+            goro__wake_processor();
         }
+        goro__scheduler_unlock();
+        if (!has_processor) return suspend(m, NULL);
         m->until_chores = 1; // the P may have been waiting for a thread
     } else if (bits & ATTENTION_PREEMPT) {
         return end_time_slice(m);

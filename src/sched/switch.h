@@ -27,6 +27,14 @@ static inline struct task *take_local_task(struct machine *m) {
     return task;
 }
 
+// Ends the chain of hand-offs that has shared the current time slice.
+static inline void end_hand_offs(struct machine *m) {
+    struct run_queue *q = &m->p->queue;
+    biased_lock(m, &q->lock);
+    run_queue_set_next(q, NULL);
+    biased_unlock(m, &q->lock);
+}
+
 // Returns NULL when the scheduler must choose. A thread that cannot switch always gets NULL,
 // because its `until_chores` is kept at 1.
 static inline struct task *pick_task(struct machine *m) {

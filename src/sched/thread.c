@@ -1,6 +1,8 @@
 // A goroutine's dealings with its thread.
 #include "sched/monitor.h"
+#include "sched/nursery.h"
 #include "sched/switch.h"
+#include "sched/wait.h"
 
 #include <goro/panic.h>
 #include <goro/thread.h>
@@ -21,6 +23,10 @@ void goro_lock_thread(void) {
     struct goroutine *g = this_goroutine();
     if (g->task.flags & TASK_PLAIN || g->thread_locks++ > 0) return;
     struct machine *m = enter();
+    while (!goro__count_locked_worker()) {
+        wait_contest(g);
+        m = goro__park_until(m, "thread limit", goro__deadline_after(GORO_MS));
+    }
     g->task.flags |= TASK_LOCKED;
     g->thread = m;
     g->needs_cleanup = true;
@@ -33,6 +39,7 @@ void goro_unlock_thread(void) {
     if (g->thread_locks == 0 || --g->thread_locks > 0) return;
     struct machine *m = enter();
     g->task.flags &= ~(uint32_t)TASK_LOCKED;
+    goro__uncount_locked_worker();
     leave(m);
 }
 

@@ -66,7 +66,11 @@ static NOINLINE void ready_slowly(struct machine *m, struct goroutine *g, queue_
 static ALWAYS_INLINE void ready(struct machine *m, struct goroutine *g, queue_operation *put) {
     ASSERT(load_relaxed(&m->inside));
     struct processor *p = m->p;
-    if (unlikely(!p || g->task.flags & TASK_PLAIN)) return ready_without_queue(m, g);
+    if (unlikely(!p || g->task.flags & (TASK_PLAIN | TASK_LOCKED))) {
+        if (!p || g->task.flags & TASK_PLAIN) return ready_without_queue(m, g);
+        // Passing the P to another thread starts a new slice, so this one must wait its turn.
+        return ready_slowly(m, g, run_queue_append);
+    }
     if (!run_queue_is_easy(m, &p->queue)) return ready_slowly(m, g, put);
     put(&p->queue, &g->task);
     offer_work(m);

@@ -61,7 +61,8 @@ static struct task *run(struct machine *m, struct task *task) {
 void goro__work(struct machine *m) {
     while (!m->exiting && wait_as_spare(m)) {
         goro__scheduler_unlock();
-        m->until_chores = CHORES_INTERVAL;
+        // A P may change threads more often than it does chores, and neither queue may starve.
+        m->until_chores = random_below(m, 2) * CHORES_INTERVAL;
         for (struct task *task = NULL; !m->exiting && (task || (task = goro__next_task(m)));) {
             task = run(m, task);
         }
