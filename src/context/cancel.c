@@ -5,6 +5,11 @@
 
 static _Atomic bool hooks_expected;
 
+static void stop_timer(struct machine *m, struct scope *scope) {
+    if (scope->timed) goro__timer_stop(m, &CONTAINER_OF(scope, struct timed_scope, scope)->timer);
+    scope->timed = false;
+}
+
 // Cancels one locked scope. A timer that is `firing` must not be stopped by its own callback.
 static void mark(struct machine *m, struct scope *scope, int error, int cause, bool firing) {
     scope->cause = cause;
@@ -13,11 +18,8 @@ static void mark(struct machine *m, struct scope *scope, int error, int cause, b
     atomic_thread_fence(memory_order_release);
     race_release(&scope->ctx.head.own);
     goro__channel_close(m, &scope->ctx.head.own);
-    if (scope->timed && !firing) {
-        goro__timer_stop(m, &scope->timer);
-        scope->timed = false;
-    }
-    if (scope->on_cancel) scope->on_cancel(m, scope);
+    if (!firing) stop_timer(m, scope);
+    if (scope->is_hook) goro__hook_start(m, scope);
 }
 
 // Cancels all below a scope that is locked and marked. The path down from it, which stays locked,
@@ -37,7 +39,7 @@ static void mark_descendants(struct machine *m, struct scope *top) {
         }
         struct scope *finished = current;
         next = finished->sibling.next;
-        current = finished->enclosing;
+        current = scope_of(finished->ctx.parent);
         patient_unlock(&finished->lock);
     }
 }
@@ -58,7 +60,7 @@ void goro__scope_cancel(struct machine *m, struct scope *scope, int error, int c
 
 static int64_t expire(struct machine *m, struct timer *timer, int64_t now) {
     (void)now;
-    struct scope *scope = CONTAINER_OF(timer, struct scope, timer);
+    struct scope *scope = &CONTAINER_OF(timer, struct timed_scope, timer)->scope;
     for (unsigned steps = 0; !patient_try_lock(&scope->lock); goro__wait_step(m, &steps)) {
         // The holder is cancelling it, and waits for this call in order to stop the timer.
         if (load_relaxed(&scope->error)) return 0;
@@ -67,10 +69,10 @@ static int64_t expire(struct machine *m, struct timer *timer, int64_t now) {
     return 0;
 }
 
-void goro__scope_start_timer(struct machine *m, struct scope *scope) {
-    scope->timed = true;
-    scope->timer = (struct timer){.fire = expire};
-    goro__timer_start(m, &scope->timer, scope->ctx.deadline);
+void goro__scope_start_timer(struct machine *m, struct timed_scope *timed) {
+    timed->scope.timed = true;
+    timed->timer = (struct timer){.fire = expire};
+    goro__timer_start(m, &timed->timer, timed->scope.ctx.deadline);
 }
 
 void goro__scope_attach(struct machine *m, struct scope *scope) {
@@ -80,7 +82,7 @@ void goro__scope_attach(struct machine *m, struct scope *scope) {
         patient_lock(m, &enclosing->lock);
         bool live = !load_relaxed(&enclosing->error);
         if (live) {
-            scope->enclosing = enclosing;
+            scope->listed = true;
             list_append(&enclosing->children, &scope->sibling);
         }
         patient_unlock(&enclosing->lock);
@@ -91,15 +93,15 @@ void goro__scope_attach(struct machine *m, struct scope *scope) {
 }
 
 void goro__scope_retire(struct machine *m, struct scope *scope) {
-    struct scope *enclosing = scope->enclosing;
-    if (enclosing) {
+    if (scope->listed) {
+        struct scope *enclosing = scope_of(scope->ctx.parent);
         patient_lock(m, &enclosing->lock);
         list_remove(&enclosing->children, &scope->sibling);
         patient_unlock(&enclosing->lock);
     }
     // Whoever closed the done channel may have had no reference of their own.
     patient_wait_until_free(m, &scope->lock);
-    if (scope->timed) goro__timer_stop(m, &scope->timer);
+    stop_timer(m, scope);
 }
 
 void goro__scope_expect_hooks(void) {

@@ -53,22 +53,17 @@ static void inherit(goro_ctx *ctx, goro_ctx *parent) {
 void goro__scope_init(struct scope *scope, goro_ctx *parent) {
     inherit(&scope->ctx, parent);
     scope->ctx.head.done = &scope->ctx.head.own;
-    scope->enclosing = NULL;
-    scope->on_cancel = NULL;
+    scope->listed = false;
+    scope->is_hook = false;
     scope->children = (struct list){0};
     scope->lock = (struct patient_lock){0};
     scope->timed = false;
     atomic_init(&scope->error, 0);
 }
 
-static struct scope *new_scope(goro_ctx *parent) {
+goro_ctx *goro_with_cancel(goro_ctx *parent) {
     struct scope *scope = allocate(sizeof *scope);
     goro__scope_init(scope, parent);
-    return scope;
-}
-
-goro_ctx *goro_with_cancel(goro_ctx *parent) {
-    struct scope *scope = new_scope(parent);
     if (scope_of(parent)) {
         struct machine *m = enter();
         goro__scope_attach(m, scope);
@@ -78,7 +73,9 @@ goro_ctx *goro_with_cancel(goro_ctx *parent) {
 }
 
 static goro_ctx *with_deadline(goro_ctx *parent, int64_t deadline, bool passed, int cause) {
-    struct scope *scope = new_scope(parent);
+    struct timed_scope *timed = allocate(sizeof *timed);
+    struct scope *scope = &timed->scope;
+    goro__scope_init(scope, parent);
     // An ancestor's timer serves for a deadline that is no sooner, and gives its own cause.
     bool sooner = !scope->ctx.has_deadline || deadline < scope->ctx.deadline;
     if (sooner) scope->ctx.deadline = deadline;
@@ -86,7 +83,7 @@ static goro_ctx *with_deadline(goro_ctx *parent, int64_t deadline, bool passed, 
     scope->cause = cause;
 
     struct machine *m = enter_started();
-    if (sooner && !passed) goro__scope_start_timer(m, scope);
+    if (sooner && !passed) goro__scope_start_timer(m, timed);
     goro__scope_attach(m, scope);
     if (passed) goro__scope_cancel(m, scope, -ETIMEDOUT, cause);
     leave(m);

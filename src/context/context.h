@@ -27,16 +27,19 @@ struct goro_ctx {
 
 struct scope {
     goro_ctx ctx;
-    struct scope *enclosing; // whose list it is on, or NULL
-    struct link sibling;     // guarded by the enclosing scope's lock
-    // Called once, inside the door, when it is cancelled. May be NULL.
-    void (*on_cancel)(struct machine *m, struct scope *scope);
+    struct link sibling; // guarded by the enclosing scope's lock
+    bool listed;         // is among the enclosing scope's children
+    bool is_hook;
 
-    struct list children;
-    struct patient_lock lock; // guards `children` and what follows
-    bool timed;               // its timer has been started, and not stopped since
+    struct patient_lock lock; // guards what follows
+    bool timed;               // is a timed_scope whose timer has not been stopped
     _Atomic int error;
     int cause; // until it is cancelled, the one for its deadline
+    struct list children;
+};
+
+struct timed_scope {
+    struct scope scope;
     struct timer timer;
 };
 
@@ -68,7 +71,7 @@ void goro__scope_init(struct scope *scope, goro_ctx *parent);
 void goro__scope_attach(struct machine *m, struct scope *scope);
 
 // Call it before goro__scope_attach.
-void goro__scope_start_timer(struct machine *m, struct scope *scope);
+void goro__scope_start_timer(struct machine *m, struct timed_scope *timed);
 
 // Cancels the scope and all below it, unless it is cancelled already.
 void goro__scope_cancel(struct machine *m, struct scope *scope, int error, int cause);
@@ -78,5 +81,10 @@ void goro__scope_retire(struct machine *m, struct scope *scope);
 
 // Says that a cancellation may have to start a goroutine, and so needs the runtime.
 void goro__scope_expect_hooks(void);
+
+// ---- hook.c
+
+// Starts the goroutine of a hook that has just been cancelled, from inside the door.
+void goro__hook_start(struct machine *m, struct scope *scope);
 
 #endif

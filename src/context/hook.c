@@ -34,7 +34,7 @@ static void finish_call(void *packed) {
 static const goro_func call_runner = {run_call, finish_call, "goro_ctx_after_func", sizeof(void *),
                                       alignof(void *)};
 
-static void start_call(struct machine *m, struct scope *scope) {
+void goro__hook_start(struct machine *m, struct scope *scope) {
     goro_hook *hook = CONTAINER_OF(scope, goro_hook, scope);
     if (settle(hook)) goro__spawn_for(m, &call_runner, hook, hook->call.site);
 }
@@ -44,7 +44,7 @@ goro_hook *goro_hook_new(goro_ctx *ctx, const goro_func *func, const void *args,
     goro_hook *hook = goro__allocate_with_call(sizeof *hook, &call, func, args, site);
     goro__scope_init(&hook->scope, ctx);
     store_relaxed(&hook->scope.ctx.head.own.object.references, 2);
-    hook->scope.on_cancel = start_call;
+    hook->scope.is_hook = true;
     hook->call = call;
     atomic_init(&hook->settled, false);
 

@@ -5,7 +5,7 @@
 // may no longer leave, because the leader writes to them without the lock.
 #include <goro.h>
 
-#include "platform/list.h"
+#include "sched/machine.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +26,7 @@ struct goro_flight_call {
 struct follower {
     struct link link;
     bool landed; // guarded by the flight's lock
-    goro_chan(goro_unit) answered;
+    goro_wg answered;
     void *result;
     int error;
     bool panicked;
@@ -96,7 +96,8 @@ static void compute_and_share(struct goro_flight_call *call) {
             memcpy(follower->result, call->result, flight->result_size);
         }
         list_pop(&call->followers);
-        goro_close(follower->answered);
+        count_exchange(this_machine());
+        goro_wg_done(&follower->answered);
     }
 }
 GORO_FUNC(compute_and_share, struct goro_flight_call *);
@@ -108,7 +109,7 @@ static int lead(struct goro_flight_call *call) {
         struct follower *follower = CONTAINER_OF(link, struct follower, link);
         follower->panicked = true;
         follower->panic_text = strdup(text);
-        goro_close(follower->answered);
+        goro_wg_done(&follower->answered);
     }
     goro_panic(text);
 }
@@ -124,24 +125,18 @@ static bool withdraw(goro_flight *flight, struct goro_flight_call *call, struct 
 
 GORO_FUNC(free, void *);
 
-// Joins a call and unlocks the flight, also if there is no memory for the channel.
-static void join(goro_flight *flight, struct goro_flight_call *call, struct follower *self) {
-    goro_defer(goro_mutex_unlock(&flight->lock));
-    self->answered = goro_make(goro_unit, 0);
-    list_append(&call->followers, &self->link);
-}
-
+// Called with the flight locked, and unlocks it.
 static int follow(goro_ctx *ctx, goro_flight *flight, struct goro_flight_call *call, void *result) {
     struct follower self = {.result = result};
-    join(flight, call, &self);
-    goro_defer_release(self.answered);
-    goro_select {
-        goro_on_recv(self.answered) {}
-        goro_on_done(ctx) {
-            if (withdraw(flight, call, &self)) return goro_ctx_err(ctx);
-            goro_recv(self.answered);
-        }
-    } goro_end;
+    goro_wg_add(&self.answered, 1);
+    list_append(&call->followers, &self.link);
+    goro_mutex_unlock(&flight->lock);
+
+    int cancelled = goro_wg_wait_ctx(ctx, &self.answered);
+    if (cancelled) {
+        if (withdraw(flight, call, &self)) return cancelled;
+        goro_wg_wait(&self.answered);
+    }
     if (self.panicked) {
         goro_defer(free(self.panic_text));
         goro_panic(self.panic_text ? self.panic_text : "a shared call panicked");
@@ -152,6 +147,7 @@ static int follow(goro_ctx *ctx, goro_flight *flight, struct goro_flight_call *c
 int goro_flight_do(goro_ctx *ctx, goro_flight *flight, const char *key,
                    int (*fn)(void *arg, void *result), void *arg, void *result) {
     uint64_t hash = hash_of(key);
+    count_exchange(this_machine());
     goro_mutex_lock(&flight->lock);
     struct goro_flight_call **place = find(flight, key, hash);
     if (*place) return follow(ctx, flight, *place, result);

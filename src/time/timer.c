@@ -1,8 +1,11 @@
 // The user's timers, called alarms here to tell them from the scheduler's. Each is a channel with
 // room for one tick.
 //
-// Only a firing puts a tick in. A stop waits for any firing to end and then empties the channel, so
-// no stale tick outlives it. `control` admits one stop or reset at a time; a firing never takes it.
+// `due` is the truth, and the channel's lock guards it together with the tick. So a stop or reset
+// changes the one and takes back the other in a single step, and no stale tick outlives it. The
+// scheduler's timer is set for `due` or sooner, and goes round again if it was too soon. Putting a
+// deadline off, which an idle timeout does all the time, therefore need not touch it. `control`
+// admits one caller at a time to stop and start that timer; a firing never takes it.
 //
 // A firing cannot retain the channel, whose last release may be under way. So the goroutines that
 // it starts keep the memory through a second count, `holds`.
@@ -21,7 +24,8 @@ struct alarm {
     struct channel channel;
     int64_t tick; // the channel's buffer
     struct timer timer;
-    goro_duration duration; // changes only while the timer is stopped
+    int64_t due;          // 0 while stopped
+    goro_duration period; // of a ticker; guarded like `due`
     enum alarm_kind kind;
     struct patient_lock control;
     bool abandoned; // has no references left; guarded by `control`
@@ -64,50 +68,74 @@ static void finish_call(void *packed) {
 static const goro_func call_runner = {run_call, finish_call, "goro_after_func", sizeof(void *),
                                       alignof(void *)};
 
-static void ring(struct machine *m, struct alarm *alarm, int64_t due) {
-    if (alarm->kind >= ALARM_CALL) {
-        struct calling_alarm *self = calling(alarm);
-        // A detached alarm rings once, and hands over the hold that it was made with.
-        if (alarm->kind == ALARM_CALL) atomic_fetch_add(&self->holds, 1);
-        goro__spawn_for(m, &call_runner, self, self->call.site);
-        return;
-    }
-    struct goroutine *woken = NULL;
-    biased_lock(m, &alarm->channel.lock);
-    channel_try_send(&alarm->channel, &due, &woken);
-    biased_unlock(m, &alarm->channel.lock);
-    if (woken) goro__ready_urgently(m, woken);
+// The next multiple of the period: ticks that were missed are not made up for.
+static int64_t next_beat(int64_t due, goro_duration period, int64_t now) {
+    int64_t latest = now - (now - due) % period, next;
+    return __builtin_add_overflow(latest, period, &next) ? NEVER : next;
 }
 
 static int64_t fire(struct machine *m, struct timer *timer, int64_t now) {
     struct alarm *alarm = CONTAINER_OF(timer, struct alarm, timer);
-    ring(m, alarm, timer->when);
-    if (alarm->kind != ALARM_TICKER) return 0;
-    // The next multiple of the period: ticks that were missed are not made up for.
-    int64_t latest = now - (now - timer->when) % alarm->duration, next;
-    return __builtin_add_overflow(latest, alarm->duration, &next) ? NEVER : next;
+    struct goroutine *woken = NULL;
+    biased_lock(m, &alarm->channel.lock);
+    int64_t due = alarm->due, next = due;
+    bool rings = due <= now, calls = alarm->kind >= ALARM_CALL;
+    if (rings) {
+        if (!calls) channel_try_send(&alarm->channel, &due, &woken);
+        alarm->due = next = alarm->kind == ALARM_TICKER ? next_beat(due, alarm->period, now) : 0;
+    }
+    biased_unlock(m, &alarm->channel.lock);
+
+    if (woken) goro__ready_urgently(m, woken);
+    if (rings && calls) {
+        struct calling_alarm *self = calling(alarm);
+        // A detached alarm rings once, and hands over the hold that it was made with.
+        if (alarm->kind == ALARM_CALL) atomic_fetch_add(&self->holds, 1);
+        goro__spawn_for(m, &call_runner, self, self->call.site);
+    }
+    return next;
 }
 
-// The alarm is stopped. As in Go, a tick that is due already can be received at once.
-static void arm(struct machine *m, struct alarm *alarm, goro_duration duration) {
-    alarm->duration = duration;
-    if (duration > 0) {
-        goro__timer_start(m, &alarm->timer, goro__deadline_after(duration));
-    } else {
-        ring(m, alarm, goro__clock());
-    }
+static int64_t due_after(goro_duration duration) {
+    return goro__deadline_after(duration > 0 ? duration : 0);
 }
 
-static bool disarm(struct machine *m, struct alarm *alarm) {
-    bool pending = goro__timer_stop(m, &alarm->timer);
-    struct channel *c = &alarm->channel;
-    // Nothing can fill the channel now, so an empty one stays empty.
-    if (peek(c->count)) {
-        biased_lock(m, &c->lock);
-        struct goroutine *no_sender = NULL;
-        pending |= channel_try_receive(c, NULL, &no_sender) == TRANSFER_DONE;
-        biased_unlock(m, &c->lock);
-    }
+// The scheduler's timer is stopped. As in Go, a tick that is due already can be received at once.
+static void schedule(struct machine *m, struct alarm *alarm, int64_t due, goro_duration duration) {
+    if (duration <= 0) due = fire(m, &alarm->timer, due);
+    if (due) goro__timer_start(m, &alarm->timer, due);
+}
+
+// Under the channel's lock. Returns whether that prevented a tick or a call.
+static bool change_due(struct alarm *alarm, int64_t due, goro_duration period) {
+    struct goroutine *no_sender = NULL;
+    bool unreceived = channel_try_receive(&alarm->channel, NULL, &no_sender) == TRANSFER_DONE;
+    bool pending = unreceived || alarm->due;
+    alarm->due = due;
+    alarm->period = period;
+    return pending;
+}
+
+// Returns false, having done nothing, unless the alarm is pending and `due` is no sooner.
+static bool put_off(struct machine *m, struct alarm *alarm, int64_t due, goro_duration period) {
+    biased_lock(m, &alarm->channel.lock);
+    // A shutdown takes the scheduler's timers out of their wheels.
+    bool later = alarm->due && alarm->due <= due && load_relaxed(&alarm->timer.wheel);
+    if (later) change_due(alarm, due, period);
+    biased_unlock(m, &alarm->channel.lock);
+    return later;
+}
+
+// Stops the alarm and, unless `due` is 0, starts it again. Returns as change_due does.
+static bool restart(struct machine *m, struct alarm *alarm, int64_t due, goro_duration duration) {
+    patient_lock(m, &alarm->control);
+    if (alarm->abandoned) due = 0;
+    goro__timer_stop(m, &alarm->timer);
+    biased_lock(m, &alarm->channel.lock);
+    bool pending = change_due(alarm, due, duration);
+    biased_unlock(m, &alarm->channel.lock);
+    if (due) schedule(m, alarm, due, duration);
+    patient_unlock(&alarm->control);
     return pending;
 }
 
@@ -132,9 +160,11 @@ static goro_timer launch(struct alarm *alarm, enum alarm_kind kind, goro_duratio
     alarm->kind = kind;
     alarm->control = (struct patient_lock){0};
     alarm->abandoned = false;
+    alarm->due = due_after(duration);
+    alarm->period = duration;
     race_release(&alarm->timer);
     struct machine *m = enter_started();
-    arm(m, alarm, duration);
+    schedule(m, alarm, alarm->due, duration);
     leave(m);
     return (goro_timer)alarm;
 }
@@ -182,9 +212,7 @@ static struct alarm *alarm_of(goro_timer timer, const char *complaint) {
 bool goro_timer_stop(goro_timer timer) {
     struct alarm *alarm = alarm_of(timer, "goro_timer_stop of a channel that is not a timer");
     struct machine *m = enter();
-    patient_lock(m, &alarm->control);
-    bool pending = disarm(m, alarm);
-    patient_unlock(&alarm->control);
+    bool pending = restart(m, alarm, 0, 0);
     leave(m);
     return pending;
 }
@@ -195,11 +223,10 @@ bool goro_timer_reset(goro_timer timer, goro_duration duration) {
         goro_panic("non-positive interval for goro_timer_reset of a ticker");
     }
     race_release(&alarm->timer);
+    int64_t due = due_after(duration);
     struct machine *m = enter_started();
-    patient_lock(m, &alarm->control);
-    bool pending = disarm(m, alarm);
-    if (!alarm->abandoned) arm(m, alarm, duration);
-    patient_unlock(&alarm->control);
+    bool pending =
+        (duration > 0 && put_off(m, alarm, due, duration)) || restart(m, alarm, due, duration);
     leave(m);
     return pending;
 }

@@ -1,4 +1,4 @@
-#include "../time/crowd.h"
+#include "../support/crowd.h"
 
 static void report_error(goro_ctx *ctx, send_chan(int) out) {
     goro_send(out, goro_ctx_err(ctx));

@@ -1,4 +1,4 @@
-#include "../time/crowd.h"
+#include "../support/crowd.h"
 
 static void watch_a_cancellation(void *unused) {
     (void)unused;

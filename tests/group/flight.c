@@ -1,4 +1,5 @@
-#include "../time/crowd.h"
+#include "../support/crowd.h"
+#include "../support/goroutines.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -57,18 +58,6 @@ static int call(struct scene *scene, const char *key, int expected) {
 }
 GORO_TASK(call, struct scene *, const char *, int);
 
-static void count_selecting(const goro_info *info, void *count) {
-    *(int *)count += strstr(info->state, "select") != NULL;
-}
-
-// A shutdown that fails at once lists the goroutines, and only followers are in a select.
-static void wait_for_followers(int wanted) {
-    for (int count = 0; count < wanted; goro_sleep(100 * GORO_US)) {
-        count = 0;
-        CHECK_EQ(goro_shutdown(0, count_selecting, &count), -ETIMEDOUT);
-    }
-}
-
 TEST_PLAIN(callers_share_one_result_error_or_panic) {
     const int verdicts[] = {0, -EIO, PANIC, 0};
     struct scene scene = new_scene();
@@ -80,7 +69,7 @@ TEST_PLAIN(callers_share_one_result_error_or_panic) {
             goro_group_go(group, call(&scene, "key", verdicts[round]));
         }
         goro_recv(scene.started);
-        wait_for_followers(CALLERS - 1);
+        await_state("sync.WaitGroup.Wait", CALLERS - 1);
         goro_send(scene.verdict, verdicts[round]);
         goro_group_wait(group);
         CHECK_EQ(scene.calls, round + 1);

@@ -1,4 +1,4 @@
-#include "../time/crowd.h"
+#include "../support/crowd.h"
 
 static int give(int error) {
     return error;

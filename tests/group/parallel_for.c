@@ -1,4 +1,4 @@
-#include "../time/crowd.h"
+#include "../support/crowd.h"
 
 enum { MOST = 300 };
 

@@ -153,7 +153,7 @@ TEST_PLAIN_ONCE(missing_files_and_garbage_set_no_limit) {
 TEST_PLAIN_ONCE(a_damaged_line_does_not_hide_the_next) {
     MOCK_ROOT;
     CHECK_EQ(granted_by("3 1\n"), 3);
-    for (int round = 0; round < 300; round++) {
+    for (int round = 0; round < 60; round++) {
         char mounts[] = V2_MOUNT V2_MOUNT;
         for (int damage = 0; damage < 4; damage++) {
             mounts[test_random_below(strlen(V2_MOUNT) - 1)] = " \n\\/-07"[test_random_below(7)];

@@ -1,4 +1,4 @@
-#include "crowd.h"
+#include "../support/crowd.h"
 
 static void report_time(send_chan(int64_t) out, goro_ctx *kept) {
     (void)kept;

@@ -1,4 +1,4 @@
-#include "crowd.h"
+#include "../support/crowd.h"
 
 TEST(a_timer_ticks_once_and_never_early) {
     for (goro_duration duration = 1; duration < 5 * GORO_MS; duration *= 3) {
@@ -66,6 +66,24 @@ TEST(a_reset_reaches_a_receiver_that_is_waiting) {
         goro_sleep(50 * GORO_US);
     }
     CHECK(!READY(timer));
+}
+
+TEST(a_timer_that_is_put_off_ticks_at_its_new_time) {
+    goro_timer timer = goro_timer_new(200 * GORO_US);
+    goro_defer_release(timer);
+    int64_t before = goro_now();
+    CHECK(goro_timer_reset(timer, 3 * GORO_MS));
+    CHECK(goro_recv(timer) >= before + 3 * GORO_MS);
+    CHECK(goro_now() >= before + 3 * GORO_MS);
+}
+
+TEST_PLAIN_ONCE(a_reset_revives_a_timer_after_a_shutdown) {
+    goro_timer timer = goro_timer_new(20 * GORO_MS);
+    CHECK_EQ(goro_shutdown(GORO_MINUTE, NULL, NULL), 0);
+    int64_t before = goro_now();
+    goro_timer_reset(timer, 20 * GORO_MS);
+    CHECK(goro_recv(timer) >= before + 20 * GORO_MS);
+    goro_release(timer);
 }
 
 TEST(a_ticker_keeps_its_beat_and_drops_ticks_for_a_slow_receiver) {
