@@ -1,0 +1,78 @@
+package main
+
+import (
+	"sync"
+	"time"
+)
+
+func init() {
+	workloads["timer"] = timerStop
+	workloads["timer_reset"] = timerReset
+	workloads["after_func"] = afterFunc
+	workloads["tickers"] = tickers
+}
+
+func timerStop() {
+	pending, stopped := parameter("pending"), 0
+	rounds := share(parameter("n"), pending)
+	timers := make([]*time.Timer, pending)
+	start()
+	for range rounds {
+		for i := range timers {
+			timers[i] = time.NewTimer(time.Minute + time.Duration(i*7919%60000)*time.Millisecond)
+		}
+		for _, timer := range timers {
+			if timer.Stop() {
+				stopped++
+			}
+		}
+	}
+	finish(rounds * pending)
+	expect(stopped, rounds*pending)
+}
+
+func timerReset() {
+	n, pending, timer := parameter("n"), 0, time.NewTimer(time.Minute)
+	step := time.Duration(parameter("sooner")) * time.Microsecond
+	start()
+	for i := range n {
+		if timer.Reset(time.Hour - time.Duration(i)*step) {
+			pending++
+		}
+	}
+	finish(n)
+	expect(pending, n)
+}
+
+func afterFunc() {
+	n := parameter("n")
+	var calls sync.WaitGroup
+	calls.Add(n)
+	done := calls.Done
+	start()
+	for range n {
+		time.AfterFunc(time.Millisecond, done)
+	}
+	calls.Wait()
+	finish(n)
+}
+
+func tickers() {
+	n, ticks := parameter("n"), parameter("ticks")
+	var group sync.WaitGroup
+	start()
+	for range n {
+		group.Go(func() {
+			ticker := time.NewTicker(time.Millisecond)
+			defer ticker.Stop()
+			var last time.Time
+			for range ticks {
+				tick := <-ticker.C
+				expect(tick.After(last), true)
+				last = tick
+			}
+		})
+	}
+	group.Wait()
+	finish(n * ticks)
+}

@@ -1,0 +1,76 @@
+// Starting, stopping and firing timers.
+#include "harness.h"
+
+#include <stdlib.h>
+
+WORKLOAD(timer, "n=1000000 pending=1") {
+    size_t pending = parameter("pending"), rounds = share(parameter("n"), pending), stopped = 0;
+    goro_timer *timers = allocate(pending, sizeof *timers);
+    start();
+    for (size_t round = 0; round < rounds; round++) {
+        for (size_t i = 0; i < pending; i++) {
+            timers[i] = goro_timer_new(GORO_MINUTE + (goro_duration)(i * 7919 % 60000) * GORO_MS);
+        }
+        for (size_t i = 0; i < pending; i++) {
+            stopped += goro_timer_stop(timers[i]);
+            goro_release(timers[i]);
+        }
+    }
+    finish(rounds * pending);
+    expect(stopped, rounds * pending);
+    free(timers);
+}
+ROW(timer, timer, "make a timer, then stop it", .goal = "1x");
+ROW(timer_million, timer, "the same, a million pending", .goal = "1x",
+    .settings = "pending=1000000");
+
+WORKLOAD(timer_reset, "n=3000000 sooner=0") {
+    size_t n = parameter("n"), pending = 0;
+    goro_duration step = (goro_duration)parameter("sooner") * GORO_US;
+    goro_timer timer = goro_timer_new(GORO_MINUTE);
+    goro_defer_release(timer);
+    start();
+    for (size_t i = 0; i < n; i++) {
+        pending += goro_timer_reset(timer, GORO_HOUR - (goro_duration)i * step);
+    }
+    finish(n);
+    expect(pending, n);
+}
+ROW(timer_reset, timer_reset, "put off a pending timer", .goal = "1x");
+ROW(timer_sooner, timer_reset, "bring it forward", .goal = "1x", .settings = "sooner=1");
+
+WORKLOAD(after_func, "n=300000") {
+    size_t n = parameter("n");
+    goro_wg calls = {0};
+    goro_wg_add(&calls, (ptrdiff_t)n);
+    start();
+    for (size_t i = 0; i < n; i++) {
+        goro_go_after(GORO_MS, goro_wg_done(&calls));
+    }
+    goro_wg_wait(&calls);
+    finish(n);
+}
+ROW(after_func, after_func, "AfterFunc, 1 ms, run", .goal = "1x");
+
+static void take_ticks(void *count) {
+    goro_timer ticker = goro_ticker_new(GORO_MS);
+    goro_defer_release(ticker);
+    int64_t last = 0;
+    for (size_t left = *(size_t *)count; left > 0; left--) {
+        int64_t tick = goro_recv(ticker);
+        expect(tick > last, true);
+        last = tick;
+    }
+}
+
+WORKLOAD(tickers, "n=20000 ticks=30") {
+    size_t n = parameter("n"), ticks = parameter("ticks");
+    goro_wg group = {0};
+    start();
+    for (size_t i = 0; i < n; i++) {
+        launch(&group, false, take_ticks, &ticks);
+    }
+    goro_wg_wait(&group);
+    finish(n * ticks);
+}
+ROW(tickers, tickers, "20,000 tickers of 1 ms, a tick", .goal = "1x");
