@@ -88,6 +88,29 @@ TEST_PLAIN(a_goroutine_in_a_system_call_holds_off_the_report) {
     check_reported_only_after(RUN_CHILD(stuck_beside_a_blocked_goroutine), "last words");
 }
 
+static void block_in_turn(recv_chan(int) in, send_chan(int) out) {
+    goro_range(left, in) {
+        if (left == 0) break;
+        goro_blocking_begin();
+        raw_sleep((goro_duration)test_random_below(GORO_MS));
+        goro_blocking_end();
+        goro_send(out, left - 1);
+    }
+    goro_close(out);
+}
+GORO_FUNC(block_in_turn, recv_chan(int), send_chan(int));
+
+// At each step the only goroutine that can go on is on its way back from a system call.
+TEST(no_deadlock_is_reported_while_goroutines_come_back_from_system_calls) {
+    chan(int) there = goro_make(int, 1), back = goro_make(int, 0);
+    goro_defer_release(there);
+    goro_defer_release(back);
+    goro_send(there, 200);
+    go(block_in_turn(there, back));
+    block_in_turn(back, there);
+    CHECK(!goro_recv_ok(back, NULL));
+}
+
 static void *linger_and_exit(void *arg) {
     linger(raw_sleep);
     return arg;

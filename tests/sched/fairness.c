@@ -10,20 +10,21 @@ static void yield_until_stopped(void) {
 }
 GORO_FUNC(yield_until_stopped);
 
-static void bounce(recv_chan(int) in, send_chan(int) out) {
+static void bounce(recv_chan(int) in, send_chan(int) out, bool locked) {
+    if (locked) goro_lock_thread();
     while (!stop) {
         goro_send(out, goro_recv(in));
     }
 }
-GORO_FUNC(bounce, recv_chan(int), send_chan(int));
+GORO_FUNC(bounce, recv_chan(int), send_chan(int), bool);
 
-static void start_a_pair_on_every_processor(void) {
+static void start_a_pair_on_every_processor(bool locked) {
     for (int i = 0; i < goro_maxprocs(0); i++) {
         chan(int) ping = goro_make(int, 0), pong = goro_make(int, 0);
         goro_defer_release(ping);
         goro_defer_release(pong);
-        go(bounce(ping, pong));
-        go(bounce(pong, ping));
+        go(bounce(ping, pong, locked));
+        go(bounce(pong, ping, locked));
         goro_send(ping, 1);
     }
 }
@@ -45,12 +46,17 @@ static void take_turns(void) {
 }
 
 TEST(communicating_pairs_do_not_starve_the_rest) {
-    start_a_pair_on_every_processor();
+    start_a_pair_on_every_processor(false);
     take_turns();
 }
 
 TEST_PLAIN(communicating_pairs_do_not_starve_work_from_a_plain_thread) {
-    start_a_pair_on_every_processor();
+    start_a_pair_on_every_processor(false);
+    take_turns();
+}
+
+TEST(pairs_locked_to_their_threads_do_not_starve_the_rest) {
+    start_a_pair_on_every_processor(true);
     take_turns();
 }
 

@@ -84,6 +84,22 @@ TEST_PLAIN(one_thread_is_enough_for_work_that_ends) {
     AWAIT(entered == 4);
 }
 
+static void wait_while_locked(void) {
+    goro_lock_thread();
+    defer(goro_unlock_thread());
+    goro_sleep(GORO_MS);
+    entered++;
+}
+GORO_FUNC(wait_while_locked);
+
+TEST_PLAIN(more_goroutines_than_the_limit_take_turns_at_locking_a_thread) {
+    goro_max_threads(2);
+    for (int i = 0; i < 12; i++) {
+        go(wait_while_locked());
+    }
+    AWAIT(entered == 12);
+}
+
 static void start_runtime_then_refuse(void) {
     go(goro_sleep(GORO_US));
     AWAIT(goro_count() == 0);

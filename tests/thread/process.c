@@ -171,6 +171,16 @@ TEST_PLAIN_ONCE(a_plugin_that_holds_the_static_library_is_unloaded_and_loaded_ag
     check_reloading((char[]){STATIC_PLUGIN});
 }
 
+TEST_PLAIN_ONCE(dlclose_without_shutdown_keeps_the_shared_library_loaded) {
+    for (int cycle = 0; cycle < 5; cycle++) {
+        void *plugin = load(SHARED_PLUGIN);
+        CHECK_EQ(call(plugin, "plugin_sum"), 55);
+        CHECK_EQ(call(plugin, "plugin_await_goroutines"), 0);
+        CHECK_EQ(dlclose(plugin), 0);
+        raw_sleep(2 * GORO_MS);
+    }
+}
+
 TEST_PLAIN_ONCE(dlclose_without_shutdown_leaves_the_goroutines_their_code) {
     void *plugin = load(STATIC_PLUGIN);
     CHECK_EQ(call(plugin, "plugin_start_ticking"), 0);

@@ -3,6 +3,7 @@
 
 int plugin_sum(void);
 int plugin_start_ticking(void);
+int plugin_await_goroutines(void);
 int plugin_stop(void);
 
 static void send_later(goro_send_chan(int) out, int n) {
@@ -33,6 +34,13 @@ GORO_FUNC(tick);
 
 int plugin_start_ticking(void) {
     return goro_go_with(&(goro_options){.name = "ticker"}, tick());
+}
+
+int plugin_await_goroutines(void) {
+    while (goro_count() > 0) {
+        goro_sleep(GORO_US);
+    }
+    return 0;
 }
 
 int plugin_stop(void) {
