@@ -13,11 +13,11 @@
 
 GORO_BEGIN_DECLS
 
-// The function under goro_signal_chan. `chan` is the address of a pointer, and 0 ends `signals`.
-GORO_API int goro_signal_chan_list(void *chan, const int *signals);
+// The function under goro_signal_chan. `chan` is the address of a pointer, and 0 ends the list.
+GORO_API int goro_signal_chan_list(void *chan, const int *list);
 
-// The function under goro_signal_ctx. 0 ends `signals`.
-GORO_API int goro_signal_ctx_list(goro_ctx *parent, goro_ctx **ctx, const int *signals);
+// The function under goro_signal_ctx. 0 ends the list.
+GORO_API int goro_signal_ctx_list(goro_ctx *parent, goro_ctx **ctx, const int *list);
 
 // Waits until the child has ended, reaps it, stores its status as waitpid(2) does unless `status`
 // is NULL, and returns 0. Returns -ECHILD if `child` is not a child that is still to be reaped, or

@@ -1,0 +1,115 @@
+// Descriptors that the program brings. O_NONBLOCK belongs to the open file, which other processes
+// may share, so goro never sets it on one of these and finds another way not to wait.
+#include "io/descriptor.h"
+
+#include <goro/panic.h>
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+static int socket_option(int number, int name) {
+    int value = 0;
+    SYSTEM_CALL(SYS_getsockopt, number, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
+    return value;
+}
+
+// Opens the same pipe or terminal again, with flags of goro's own. That fails without /proc, or
+// when it is another user's; then each call asks first whether it would wait.
+static void open_twin(struct nature *nature, int flags, const struct stat *status) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", nature->number);
+    flags = (flags & (O_ACCMODE | O_DIRECT)) | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+    long twin = SYSTEM_CALL(SYS_openat, AT_FDCWD, path, flags);
+    if (twin < 0) return;
+    struct stat other;
+    if (SYSTEM_CALL(SYS_fstat, twin, &other) || other.st_dev != status->st_dev ||
+        other.st_ino != status->st_ino) {
+        SYSTEM_CALL(SYS_close, twin);
+        return;
+    }
+    nature->transfer_number = (int)twin;
+    nature->may_block = false;
+}
+
+static int examine(int number, struct nature *nature) {
+    struct stat status;
+    int flags = (int)SYSTEM_CALL(SYS_fcntl, number, F_GETFL);
+    int error = flags < 0 ? flags : (int)SYSTEM_CALL(SYS_fstat, number, &status);
+    if (error) return error;
+    *nature = (struct nature){.number = number,
+                              .transfer_number = number,
+                              .kind = KIND_DEVICE,
+                              .may_block = !(flags & O_NONBLOCK)};
+
+    unsigned terminal = 0;
+    if (S_ISSOCK(status.st_mode)) {
+        nature->kind = KIND_SOCKET;
+        nature->datagrams = socket_option(number, SO_TYPE) != SOCK_STREAM;
+        // Only accept has no MSG_DONTWAIT.
+        nature->may_block = nature->may_block && socket_option(number, SO_ACCEPTCONN);
+    } else if (S_ISFIFO(status.st_mode)) {
+        nature->kind = KIND_PIPE;
+        if (nature->may_block) open_twin(nature, flags, &status);
+    } else if (S_ISCHR(status.st_mode) && !SYSTEM_CALL(SYS_ioctl, number, TIOCGDEV, &terminal)) {
+        nature->kind = KIND_TERMINAL;
+        // Opening an alias such as /dev/ptmx again would give a different terminal.
+        if (nature->may_block && terminal == status.st_rdev) open_twin(nature, flags, &status);
+    } else if (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode) || S_ISDIR(status.st_mode)) {
+        nature->kind = KIND_FILE;
+        nature->may_block = true;
+    }
+    return 0;
+}
+
+static int open_handle(struct nature *nature, goro_fd *fd) {
+    int error = goro__descriptor_open(nature, fd);
+    if (error != -EPERM) return error;
+    // epoll refuses what is always ready, such as /dev/null.
+    nature->kind = KIND_FILE;
+    nature->may_block = true;
+    return goro__descriptor_open(nature, fd);
+}
+
+int goro_fd_adopt(int number, goro_fd *fd) {
+    *fd = (goro_fd){0};
+    struct nature nature;
+    int error = examine(number, &nature);
+    if (error) return error;
+    error = open_handle(&nature, fd);
+    if (error && nature.transfer_number != number) SYSTEM_CALL(SYS_close, nature.transfer_number);
+    return error;
+}
+
+// The duplicate keeps clear of the standard streams' numbers, which the program may have closed in
+// order to fill them.
+static int duplicate(int number) {
+    return (int)SYSTEM_CALL(SYS_fcntl, number, F_DUPFD_CLOEXEC, 3);
+}
+
+int goro_fd_borrow(int number, goro_fd *fd) {
+    *fd = (goro_fd){0};
+    int copy = duplicate(number);
+    if (copy < 0) return copy;
+    int error = goro_fd_adopt(copy, fd);
+    if (error) SYSTEM_CALL(SYS_close, copy);
+    return error;
+}
+
+int goro_poll(goro_ctx *ctx, int number, int events) {
+    // It is never read or written, so there is nothing to examine.
+    struct nature nature = {.kind = KIND_DEVICE};
+    nature.number = nature.transfer_number = duplicate(number);
+    if (nature.number < 0) return nature.number;
+    goro_fd fd;
+    int error = open_handle(&nature, &fd);
+    if (error) {
+        goro__nature_discard(&nature);
+        return error;
+    }
+    goro_defer(goro_fd_close(fd));
+    return goro_fd_wait(ctx, fd, events);
+}

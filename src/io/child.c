@@ -1,0 +1,38 @@
+// A pidfd says when a child has ended, which leaves SIGCHLD to the program. Where there is none to
+// be had (before Linux 5.3, or out of descriptors), the child is asked after at intervals.
+#include "io/watch.h"
+
+#include <goro/context.h>
+#include <goro/process.h>
+
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+// Returns once the child has ended, the context is cancelled, or it turns out that it cannot wait.
+static void await_end(goro_ctx *ctx, pid_t child) {
+    int number = (int)SYSTEM_CALL(SYS_pidfd_open, child);
+    if (number < 0) return;
+    goro_fd fd;
+    if (goro_fd_adopt(number, &fd)) {
+        SYSTEM_CALL(SYS_close, number);
+        return;
+    }
+    goro_fd_wait(ctx, fd, GORO_READABLE);
+    goro_fd_close(fd);
+}
+
+int goro_wait_child(goro_ctx *ctx, pid_t child, int *status) {
+    if (child <= 0) return -ECHILD;
+    goro_duration pause = 0;
+    for (bool awaited = false;; awaited = true) {
+        int error = goro_ctx_err(ctx);
+        if (error) return error;
+        long reaped = SYSTEM_CALL(SYS_wait4, child, status, WNOHANG, NULL);
+        if (reaped) return reaped < 0 ? (int)reaped : 0;
+        if (awaited) {
+            goro__pause(ctx, NULL, &pause);
+        } else {
+            await_end(ctx, child);
+        }
+    }
+}

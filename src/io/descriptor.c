@@ -1,0 +1,263 @@
+#include "io/descriptor.h"
+
+#include "io/epoll.h"
+#include "io/socket_file.h"
+#include "io/watch.h"
+#include "sched/runtime.h"
+
+#include <goro/thread.h>
+
+#include <sys/syscall.h>
+
+enum {
+    TROUBLE = EPOLLERR | EPOLLHUP,
+    // What a TCP read may stop short of.
+    OBSTACLES = TROUBLE | EPOLLRDHUP | EPOLLPRI,
+};
+
+// ---- Events
+
+// Returns the goroutine to ready, if there is one.
+static struct goroutine *wake_sleeper(struct side *side, bool ok) {
+    struct waiter *sleeper = side->sleeper;
+    side->sleeper = NULL;
+    if (!sleeper || !waiter_claim(sleeper)) {
+        side->ready = true;
+        return NULL;
+    }
+    sleeper->ok = ok;
+    return sleeper->g;
+}
+
+static void notify(struct machine *m, goro_fd fd, uint32_t events) {
+    struct descriptor *d = descriptor_lock(fd);
+    if (!d) return;
+    if (unlikely(events & OBSTACLES)) d->short_read_drains = false;
+    if (unlikely(events & EPOLLPRI)) store_relaxed(&d->had_urgent_data, true);
+    struct goroutine *reader = NULL, *writer = NULL;
+    if (events & (EPOLLIN | OBSTACLES)) reader = wake_sleeper(&d->sides[READING], true);
+    if (events & (EPOLLOUT | TROUBLE)) writer = wake_sleeper(&d->sides[WRITING], true);
+    struct list due = {0};
+    if (unlikely(d->watches.first)) goro__watches_collect(d, &due);
+    spin_unlock(&d->lock);
+
+    if (reader) goro__ready_urgently(m, reader);
+    if (writer) goro__ready_urgently(m, writer);
+    if (unlikely(due.first)) goro__watches_fire(m, &due);
+}
+
+static void deliver(struct machine *m, void *buffer, size_t count) {
+    struct epoll_event *events = buffer;
+    for (size_t i = 0; i < count; i++) {
+        if (unlikely(events[i].data.u64 == TAG_BELL)) {
+            goro__epoll_run_posted(m);
+        } else {
+            notify(m, (goro_fd){events[i].data.u64}, events[i].events);
+        }
+    }
+}
+
+void goro__descriptor_distrust(goro_fd fd) {
+    struct machine *m = enter();
+    notify(m, fd, EPOLLRDHUP);
+    leave(m);
+}
+
+static bool is_awaited(struct descriptor *d) {
+    return peek(d->sides[READING].sleeper) || peek(d->sides[WRITING].sleeper) ||
+           peek(d->watches.first);
+}
+
+// A search, because a count of waiters would be a cache line that every P writes.
+static bool may_wake(void) {
+    return goro__epoll_expects_posts() || goro__table_any(is_awaited);
+}
+
+// ---- Starting and stopping
+
+static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic bool started;
+
+static bool abandon(struct descriptor *d) {
+    if (d->occupied) {
+        goro__watches_abandon(d);
+        goro__nature_discard(&d->nature);
+    }
+    return false;
+}
+
+static void stop(void) {
+    goro__epoll_close();
+    goro__table_any(abandon);
+    goro__table_free();
+    started = false;
+}
+
+int goro__io_start(void) {
+    static const struct poller poller = {
+        .collect = goro__epoll_collect,
+        .deliver = deliver,
+        .interrupt = goro__epoll_interrupt,
+        .has_events = goro__epoll_has_events,
+        .may_wake = may_wake,
+    };
+    static struct shutdown_hook hook = {.run = stop};
+    if (likely(started)) return 0;
+
+    pthread_mutex_lock(&start_lock);
+    bool first = !started;
+    int error = first ? goro__epoll_open() : 0;
+    started = !error;
+    pthread_mutex_unlock(&start_lock);
+    // Events wait in the set meanwhile. The lock is not held, since these may change threads.
+    if (first && !error) {
+        goro__poller_install(&poller);
+        goro__at_shutdown(&hook);
+    }
+    return error;
+}
+
+// ---- Opening and closing
+
+// Returns the new id, or 0 if the record is in use.
+static uint64_t occupy(struct descriptor *d, const struct nature *nature) {
+    uint64_t id = 0;
+    struct machine *m = enter();
+    spin_lock(&d->lock);
+    if (!d->occupied) {
+        d->occupied = true;
+        d->nature = *nature;
+        d->users = 1;
+        d->closer = NULL;
+        d->short_read_drains = nature->tcp;
+        store_relaxed(&d->had_urgent_data, false);
+        d->sides[READING] = d->sides[WRITING] = (struct side){.ready = true};
+        id = goro__table_new_id(d);
+        store_relaxed(&d->id, id);
+    }
+    spin_unlock(&d->lock);
+    leave(m);
+    return id;
+}
+
+static void vacate(struct descriptor *d) {
+    struct machine *m = enter();
+    spin_lock(&d->lock);
+    store_relaxed(&d->id, 0);
+    d->occupied = false;
+    spin_unlock(&d->lock);
+    leave(m);
+}
+
+int goro__descriptor_open(const struct nature *nature, goro_fd *fd) {
+    *fd = (goro_fd){0};
+    int error = goro__io_start();
+    if (!error) error = goro__table_reserve(nature->number);
+    if (error) return error;
+
+    struct descriptor *d = descriptor_at((uint64_t)nature->number);
+    uint64_t id = occupy(d, nature);
+    if (!id) return -EBUSY;
+    if (nature->kind != KIND_FILE) error = goro__epoll_add(nature->number, id);
+    if (error) {
+        vacate(d);
+        return error;
+    }
+    fd->id = id;
+    return 0;
+}
+
+int goro__nature_discard(const struct nature *nature) {
+    if (nature->socket_file) goro__socket_file_remove(nature->socket_file);
+    if (nature->transfer_number != nature->number) SYSTEM_CALL(SYS_close, nature->transfer_number);
+    long result = SYSTEM_CALL(SYS_close, nature->number);
+    return result == -EINTR ? 0 : (int)result; // Linux has closed it all the same
+}
+
+// For the last user.
+static int destroy(struct descriptor *d) {
+    struct nature nature = d->nature;
+    // close(2) alone would leave it in the set for as long as a duplicate or a child holds it.
+    if (nature.kind != KIND_FILE) goro__epoll_remove(nature.number);
+    vacate(d);
+    if (nature.may_block) goro_blocking_begin();
+    int result = goro__nature_discard(&nature);
+    if (nature.may_block) goro_blocking_end();
+    return result;
+}
+
+struct descriptor *goro__descriptor_hold(goro_fd fd) {
+    struct machine *m = enter();
+    struct descriptor *d = descriptor_lock(fd);
+    if (d) {
+        d->users++;
+        spin_unlock(&d->lock);
+    }
+    leave(m);
+    return d;
+}
+
+void goro__descriptor_release_locked(struct machine *m, struct descriptor *d) {
+    bool last = --d->users == 0;
+    struct goroutine *closer = last ? d->closer : NULL;
+    spin_unlock(&d->lock);
+    if (unlikely(closer)) goro__ready(m, closer);
+    leave(m);
+    if (unlikely(last && !closer)) destroy(d);
+}
+
+void goro__descriptor_release(struct descriptor *d) {
+    struct machine *m = enter();
+    spin_lock(&d->lock);
+    goro__descriptor_release_locked(m, d);
+}
+
+// Makes the handle stale and ends every wait. Unlocks the record.
+static void evict(struct machine *m, struct descriptor *d) {
+    struct goroutine *sleepers[2];
+    struct list waiting = {0}, due = {0};
+    store_relaxed(&d->id, 0);
+    for (int i = READING; i <= WRITING; i++) {
+        sleepers[i] = wake_sleeper(&d->sides[i], false);
+        wait_queue_claim_all(&d->sides[i].line, &waiting);
+    }
+    goro__watches_collect(d, &due);
+    spin_unlock(&d->lock);
+
+    for (int i = READING; i <= WRITING; i++) {
+        if (sleepers[i]) goro__ready(m, sleepers[i]);
+    }
+    goro__ready_all(m, &waiting);
+    goro__watches_fire(m, &due);
+}
+
+int goro_fd_close(goro_fd fd) {
+    race_release(IO_ORDER);
+    struct machine *m = enter();
+    struct descriptor *d = descriptor_lock(fd);
+    if (!d) {
+        leave(m);
+        return -EBADF;
+    }
+    evict(m, d);
+
+    // Wait for the others where they cannot take long, so that on return the port is free and the
+    // peer has been told.
+    spin_lock(&d->lock);
+    bool last = --d->users == 0;
+    bool waits = !last && !d->nature.may_block;
+    if (waits) d->closer = m->g;
+    spin_unlock(&d->lock);
+    if (waits) m = goro__park(m, "IO close");
+    leave(m);
+    return last || waits ? destroy(d) : 0;
+}
+
+int goro_fd_number(goro_fd fd) {
+    struct descriptor *d = goro__descriptor_hold(fd);
+    if (!d) return -EBADF;
+    int number = d->nature.number;
+    if (d->nature.tcp) goro__descriptor_distrust(fd);
+    goro__descriptor_release(d);
+    return number;
+}

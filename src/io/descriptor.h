@@ -1,0 +1,33 @@
+// A descriptor's life: opening, holding and closing.
+#ifndef GORO_IO_DESCRIPTOR_H
+#define GORO_IO_DESCRIPTOR_H
+
+#include "io/table.h"
+#include "platform/sanitizer.h"
+
+// Starts the runtime and the poller unless they are running. Returns 0 or a negative errno value.
+int goro__io_start(void);
+
+// Makes a handle. On failure it stores a zeroed one, and all that `nature` names stays the
+// caller's.
+int goro__descriptor_open(const struct nature *nature, goro_fd *fd);
+
+// Closes and frees all that `nature` names, and returns the result of close(2).
+int goro__nature_discard(const struct nature *nature);
+
+// Keeps the descriptor from being closed, for a system call that does not wait. Returns NULL if it
+// is closed already.
+struct descriptor *goro__descriptor_hold(goro_fd fd);
+void goro__descriptor_release(struct descriptor *d);
+
+// The end of a release, for a caller that has locked the record. Unlocks it and leaves the door.
+void goro__descriptor_release_locked(struct machine *m, struct descriptor *d);
+
+// Says that the program may do things to the socket after which a short read proves nothing.
+void goro__descriptor_distrust(goro_fd fd);
+
+// Any descriptor may lead to any other, so to the race detector all writes and closes happen before
+// all later reads.
+#define IO_ORDER ((void *)goro__descriptors)
+
+#endif

@@ -1,0 +1,95 @@
+#include "io/operation.h"
+#include "io/socket.h"
+#include "io/socket_file.h"
+#include "io/watch.h"
+
+#include <sys/syscall.h>
+
+// The kernel lowers it to net.core.somaxconn.
+enum { BACKLOG = UINT16_MAX };
+
+static int listen_at(const struct network *network, const struct endpoint *at, goro_fd *listener) {
+    struct nature nature;
+    int error = goro__socket_new(network, at->any.sa_family, &nature);
+    if (error) return error;
+    if (nature.tcp) goro__socket_set_int(nature.number, SOL_SOCKET, SO_REUSEADDR, 1);
+    error = (int)SYSTEM_CALL(SYS_bind, nature.number, &at->any, at->length);
+    if (!error && network->family == AF_UNIX && at->local.sun_path[0]) {
+        nature.socket_file = goro__socket_file_note(at->local.sun_path);
+    }
+    if (!error && network->type != SOCK_DGRAM) {
+        error = (int)SYSTEM_CALL(SYS_listen, nature.number, BACKLOG);
+    }
+    return goro__socket_finish(&nature, error, listener);
+}
+
+int goro_listen(goro_ctx *ctx, const char *network, const char *address, goro_fd *listener) {
+    *listener = (goro_fd){0};
+    struct endpoints found;
+    int error = goro__endpoints_find(ctx, network, address, TO_LISTEN, &found);
+    for (size_t i = 0; i < found.count; i++) {
+        error = listen_at(found.network, &found.list[i], listener);
+        // Only an address that this machine lacks is passed over. A port in use is an error.
+        if (error != -EAFNOSUPPORT && error != -EADDRNOTAVAIL) break;
+    }
+    return error;
+}
+
+// The errors that Linux passes on from a connection that failed while it was queued.
+static bool spoils_one_connection(long error) {
+    switch (-error) {
+    case ECONNABORTED:
+    case ECONNRESET:
+    case EHOSTDOWN:
+    case EHOSTUNREACH:
+    case ENETDOWN:
+    case ENETUNREACH:
+    case ENONET:
+    case ENOPROTOOPT:
+    case EPROTO:
+    case ETIMEDOUT:
+        return true;
+    default:
+        return false;
+    }
+}
+
+// ENOSPC is epoll's limit on watched descriptors.
+static bool is_shortage(long error) {
+    return error == -EMFILE || error == -ENFILE || error == -ENOBUFS || error == -ENOMEM ||
+           error == -ENOSPC;
+}
+
+// Returns the new descriptor's number, which *nature describes.
+static long accept_one(goro_ctx *ctx, goro_fd listener, struct nature *nature) {
+    struct operation op;
+    long result = goro__operation_begin(&op, ctx, listener, READING);
+    if (result) return result;
+    do {
+        result = goro__operation_call(&op, SYS_accept4, 0, 0, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (spoils_one_connection(result)) result = -EINTR;
+    } while (operation_again(&op, &result));
+    *nature = (struct nature){.number = (int)result,
+                              .transfer_number = (int)result,
+                              .kind = KIND_SOCKET,
+                              .datagrams = op.nature->datagrams,
+                              .tcp = op.nature->tcp};
+    goro__operation_end(&op);
+    return result;
+}
+
+int goro_accept(goro_ctx *ctx, goro_fd listener, goro_fd *connection) {
+    *connection = (goro_fd){0};
+    for (goro_duration pause = 0;;) {
+        struct nature nature = {0};
+        long result = accept_one(ctx, listener, &nature);
+        if (result >= 0) {
+            // An adopted listener has no defaults to pass on.
+            if (!nature.tcp) goro__socket_set_tcp_defaults(nature.number);
+            result = goro__socket_finish(&nature, 0, connection);
+        }
+        if (!is_shortage(result)) return (int)result;
+        int error = goro__pause(ctx, &listener, &pause);
+        if (error) return error;
+    }
+}

@@ -1,0 +1,112 @@
+// The unread bytes are buffer[start..end).
+#include <goro/reader.h>
+
+#include <goro/context.h>
+
+#include <string.h>
+
+goro_reader goro_reader_on(goro_fd fd, void *buffer, size_t capacity) {
+    if (!buffer || !capacity) goro_panic("io: reader with an empty buffer");
+    return (goro_reader){.fd = fd, .buffer = buffer, .capacity = capacity};
+}
+
+static size_t buffered(const goro_reader *reader) {
+    return reader->end - reader->start;
+}
+
+// A terminal reports the end of its input only once, so one that came behind other bytes is kept in
+// `ended` until it has been told.
+static ssize_t read_source(goro_ctx *ctx, goro_reader *reader, void *out, size_t size) {
+    ssize_t result = reader->ended ? 0 : goro_read(ctx, reader->fd, out, size);
+    reader->ended = result == 0 && buffered(reader);
+    return result;
+}
+
+// Reads once into the buffer, which is not full. Returns as goro_read does.
+static ssize_t fill(goro_ctx *ctx, goro_reader *reader) {
+    if (reader->start) {
+        memmove(reader->buffer, reader->buffer + reader->start, buffered(reader));
+        reader->end -= reader->start;
+        reader->start = 0;
+    }
+    ssize_t size =
+        read_source(ctx, reader, reader->buffer + reader->end, reader->capacity - reader->end);
+    if (size > 0) reader->end += (size_t)size;
+    return size;
+}
+
+ssize_t goro_reader_read(goro_ctx *ctx, goro_reader *reader, void *out, size_t size) {
+    int error = goro_ctx_err(ctx);
+    if (error || !size) return error;
+    if (!buffered(reader)) {
+        if (size >= reader->capacity) return read_source(ctx, reader, out, size);
+        ssize_t result = fill(ctx, reader);
+        if (result <= 0) return result;
+    }
+    if (size > buffered(reader)) size = buffered(reader);
+    memcpy(out, reader->buffer + reader->start, size);
+    reader->start += size;
+    return (ssize_t)size;
+}
+
+int goro_reader_exact(goro_ctx *ctx, goro_reader *reader, void *out, size_t size, size_t *got) {
+    size_t total = 0;
+    int error = 0;
+    while (total < size && !error) {
+        ssize_t result = goro_reader_read(ctx, reader, (char *)out + total, size - total);
+        if (result > 0) {
+            total += (size_t)result;
+        } else {
+            error = result ? (int)result : -ENODATA;
+        }
+    }
+    if (got) *got = total;
+    return error;
+}
+
+ssize_t goro_reader_peek(goro_ctx *ctx, goro_reader *reader, size_t at_least, char **data) {
+    *data = NULL;
+    int error = goro_ctx_err(ctx);
+    if (error) return error;
+    if (at_least > reader->capacity) return -EMSGSIZE;
+    while (buffered(reader) < at_least) {
+        ssize_t result = fill(ctx, reader);
+        if (result < 0) return result;
+        if (result == 0) break;
+    }
+    *data = reader->buffer + reader->start;
+    return (ssize_t)buffered(reader);
+}
+
+void goro_reader_skip(goro_reader *reader, size_t size) {
+    if (size > buffered(reader)) goro_panic("io: skip of more than is buffered");
+    reader->start += size;
+}
+
+ssize_t goro_reader_until(goro_ctx *ctx, goro_reader *reader, char delimiter, char **data) {
+    for (size_t searched = 0;;) {
+        ssize_t available = goro_reader_peek(ctx, reader, searched + 1, data);
+        if (available < 0) return available;
+        size_t size = (size_t)available;
+        const char *found = memchr(*data + searched, delimiter, size - searched);
+        if (found || size == searched) {
+            if (found) size = (size_t)(found - *data) + 1;
+            reader->start += size;
+            return (ssize_t)size;
+        }
+        searched = size;
+    }
+}
+
+ssize_t goro_reader_line(goro_ctx *ctx, goro_reader *reader, char **line) {
+    ssize_t size = goro_reader_until(ctx, reader, '\n', line);
+    if (size < 0) return size;
+    // Where there is no newline to overwrite, `fill` has found the end of the input with room left.
+    char *end = *line + size;
+    if (end > *line && end[-1] == '\n') {
+        end--;
+        if (end > *line && end[-1] == '\r') end--;
+    }
+    *end = '\0';
+    return size;
+}

@@ -1,0 +1,90 @@
+#include "io/socket.h"
+
+#include <limits.h>
+#include <netinet/tcp.h>
+#include <sys/syscall.h>
+
+enum { KEEP_ALIVE_SECONDS = 15 };
+
+int goro__socket_set_int(int number, int level, int name, int value) {
+    return (int)SYSTEM_CALL(SYS_setsockopt, number, level, name, &value, sizeof value);
+}
+
+bool goro__socket_set_tcp_defaults(int number) {
+    if (goro__socket_set_int(number, IPPROTO_TCP, TCP_NODELAY, 1)) return false;
+    goro__socket_set_int(number, IPPROTO_TCP, TCP_KEEPIDLE, KEEP_ALIVE_SECONDS);
+    goro__socket_set_int(number, IPPROTO_TCP, TCP_KEEPINTVL, KEEP_ALIVE_SECONDS);
+    goro__socket_set_int(number, SOL_SOCKET, SO_KEEPALIVE, 1);
+    return true;
+}
+
+int goro__socket_new(const struct network *network, int family, struct nature *nature) {
+    int number = (int)SYSTEM_CALL(SYS_socket, family, network->type | SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (number < 0) return number;
+    *nature = (struct nature){.number = number,
+                              .transfer_number = number,
+                              .kind = KIND_SOCKET,
+                              .datagrams = network->type != SOCK_STREAM};
+    if (family == AF_UNIX) return 0;
+    if (family == AF_INET6) {
+        goro__socket_set_int(number, IPPROTO_IPV6, IPV6_V6ONLY, network->family == AF_INET6);
+    }
+    if (nature->datagrams) {
+        goro__socket_set_int(number, SOL_SOCKET, SO_BROADCAST, 1);
+    } else {
+        nature->tcp = goro__socket_set_tcp_defaults(number);
+    }
+    return 0;
+}
+
+int goro__socket_finish(const struct nature *nature, int error, goro_fd *fd) {
+    if (!error) error = goro__descriptor_open(nature, fd);
+    if (error) goro__nature_discard(nature);
+    return error;
+}
+
+// Makes a system call that does not wait, with the descriptor as its first argument.
+static int call(goro_fd fd, long number, long a, long b, long c, long d) {
+    struct descriptor *descriptor = goro__descriptor_hold(fd);
+    if (!descriptor) return -EBADF;
+    long result = SYSTEM_CALL(number, descriptor->nature.number, a, b, c, d);
+    goro__descriptor_release(descriptor);
+    return (int)result;
+}
+
+int goro_close_write(goro_fd connection) {
+    race_release(IO_ORDER);
+    return call(connection, SYS_shutdown, SHUT_WR, 0, 0, 0);
+}
+
+int goro_close_read(goro_fd connection) {
+    race_release(IO_ORDER);
+    return call(connection, SYS_shutdown, SHUT_RD, 0, 0, 0);
+}
+
+static int get_address(goro_fd fd, long number, goro_addr *address) {
+    *address = (goro_addr){.length = sizeof address->storage};
+    int error = call(fd, number, (long)&address->storage, (long)&address->length, 0, 0);
+    if (error) address->length = 0;
+    return error;
+}
+
+int goro_local_addr(goro_fd fd, goro_addr *address) {
+    return get_address(fd, SYS_getsockname, address);
+}
+
+int goro_peer_addr(goro_fd fd, goro_addr *address) {
+    return get_address(fd, SYS_getpeername, address);
+}
+
+int goro_set_option(goro_fd fd, int level, int name, const void *value, size_t size) {
+    if (size > INT_MAX) return -EINVAL;
+    if (level == IPPROTO_TCP && name == TCP_ULP) goro__descriptor_distrust(fd);
+    return call(fd, SYS_setsockopt, level, name, (long)value, (long)size);
+}
+
+int goro_get_option(goro_fd fd, int level, int name, void *value, size_t size) {
+    socklen_t length = size < INT_MAX ? (socklen_t)size : INT_MAX;
+    int error = call(fd, SYS_getsockopt, level, name, (long)value, (long)&length);
+    return error ? error : (int)length;
+}

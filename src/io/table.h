@@ -1,0 +1,95 @@
+// The record of a descriptor, and the table of them.
+//
+// The table is indexed by the descriptor's number, and its memory stays until shutdown, so any
+// handle or event, however old, leads to a record that is safe to lock. It is current if its id is
+// the record's, and no id is ever used twice.
+//
+// `users` counts the open handle and each call in progress. The descriptor is closed only when that
+// reaches 0, so no system call ever reaches a number that has gone to somebody else.
+#ifndef GORO_IO_TABLE_H
+#define GORO_IO_TABLE_H
+
+#include "platform/spin_lock.h"
+#include "sched/wait.h"
+
+#include <goro/io.h>
+
+enum kind {
+    KIND_SOCKET,
+    KIND_PIPE,
+    KIND_TERMINAL,
+    KIND_DEVICE, // anything else that epoll takes
+    KIND_FILE,   // always ready, and not in the epoll set
+};
+
+// What stays the same while a descriptor is open.
+struct nature {
+    int number;
+    int transfer_number; // to read and write through: `number`, or a non-blocking twin of it
+    uint8_t kind;
+    bool may_block;                  // its system calls can wait in the kernel
+    bool datagrams;                  // it keeps the boundaries of messages
+    bool tcp;                        // a TCP socket that goro made, and gave its defaults
+    struct socket_file *socket_file; // to remove on closing, or NULL
+};
+
+enum direction { READING, WRITING };
+
+// Reading or writing. One call at a time has the turn; see operation.h.
+struct side {
+    struct list line;       // calls that wait for the turn
+    struct waiter *sleeper; // the call that has it, while it waits for an event
+    bool taken;
+    // A system call may get somewhere. If wrongly set, one returns EAGAIN. If missing with no event
+    // on its way, a call waits for ever.
+    bool ready;
+};
+
+struct descriptor {
+    alignas(CACHE_LINE) struct spin_lock lock; // guards all that changes below
+    bool short_read_drains;                    // see read_once in read.c
+    _Atomic bool had_urgent_data;
+    uint32_t users;
+    _Atomic uint64_t id; // 0 once it is closed
+    struct nature nature;
+    struct side sides[2];
+    struct list watches;
+    struct goroutine *closer; // waits for the last user to go
+    uint64_t generation;
+    bool occupied; // from opening until just before close(2)
+};
+
+enum { NUMBER_BITS = 24, CHUNK_BITS = 10, CHUNKS = 1 << (NUMBER_BITS - CHUNK_BITS) };
+
+extern HIDDEN _Atomic(struct descriptor *) goro__descriptors[CHUNKS];
+
+// Returns the record for an id or a number, or NULL if there never was one.
+static inline struct descriptor *descriptor_at(uint64_t id) {
+    // Acquire: pairs with the exchange in goro__table_reserve.
+    struct descriptor *chunk = load_acquire(&goro__descriptors[(id >> CHUNK_BITS) % CHUNKS]);
+    return likely(chunk) ? &chunk[id % (1 << CHUNK_BITS)] : NULL;
+}
+
+// Returns the record, locked, or NULL if the handle is closed. Call it inside the door.
+static inline struct descriptor *descriptor_lock(goro_fd fd) {
+    struct descriptor *d = descriptor_at(fd.id);
+    if (unlikely(!d || !fd.id)) return NULL;
+    spin_lock(&d->lock);
+    if (likely(load_relaxed(&d->id) == fd.id)) return d;
+    spin_unlock(&d->lock);
+    return NULL;
+}
+
+// Makes sure that there is a record for the number. Returns 0 or a negative errno value.
+int goro__table_reserve(int number);
+
+// Returns a new id for the record, which is locked and has its nature.
+uint64_t goro__table_new_id(struct descriptor *d);
+
+// Calls `test` on each record, without its lock, until that returns true.
+bool goro__table_any(bool (*test)(struct descriptor *d));
+
+// For shutdown.
+void goro__table_free(void);
+
+#endif

@@ -1,0 +1,153 @@
+// The descriptor holds no reference to a watch, so that releasing the channel is enough to end it.
+// Instead, whoever frees a watch first takes it off the list, or waits until it has been fired.
+#include "io/watch.h"
+
+#include "chan/channel.h"
+#include "io/epoll.h"
+
+#include <goro/context.h>
+#include <goro/select.h>
+
+#include <poll.h>
+#include <stdlib.h>
+
+#define FIRST_PAUSE (GORO_MS / 2)
+#define LONGEST_PAUSE (50 * GORO_MS)
+
+enum watch_state { WATCH_FIRED, WATCH_LISTED, WATCH_DUE };
+
+struct watch {
+    struct channel channel;
+    struct link link;
+    struct descriptor *descriptor;
+    int events;                     // with none, it waits only for the close
+    int result;                     // what goro_fd_wait returns
+    _Atomic enum watch_state state; // leaves WATCH_LISTED under the record's lock
+};
+
+// An event may be stale by the time it is delivered, and a select that chose a watch would then be
+// stuck in its read. So ask the kernel, although the lock is held: this call never waits.
+static int readiness(struct descriptor *d) {
+    if (d->nature.kind == KIND_FILE) return GORO_READABLE | GORO_WRITABLE;
+    unsigned found = goro__events_now(d->nature.number, POLLIN | POLLOUT);
+    if (found & (POLLERR | POLLHUP | POLLNVAL)) return GORO_READABLE | GORO_WRITABLE;
+    return (found & POLLIN ? GORO_READABLE : 0) | (found & POLLOUT ? GORO_WRITABLE : 0);
+}
+
+void goro__watches_collect(struct descriptor *d, struct list *due) {
+    bool closed = !load_relaxed(&d->id);
+    int ready = closed ? 0 : readiness(d);
+    for (struct link *link = d->watches.first, *next; link; link = next) {
+        next = link->next;
+        struct watch *watch = CONTAINER_OF(link, struct watch, link);
+        watch->result = closed ? -EBADF : watch->events & ready;
+        if (!watch->result) continue;
+        // The read that follows need not wait for the poller to find out the same.
+        if (ready & GORO_READABLE) d->sides[READING].ready = true;
+        store_relaxed(&watch->state, WATCH_DUE);
+        list_remove(&d->watches, link);
+        list_append(due, link);
+    }
+}
+
+void goro__watches_fire(struct machine *m, struct list *due) {
+    for (struct link *link; (link = list_pop(due));) {
+        struct watch *watch = CONTAINER_OF(link, struct watch, link);
+        goro__channel_close(m, &watch->channel);
+        // Release: pairs with the loads in destroy, which frees it.
+        store_release(&watch->state, WATCH_FIRED);
+    }
+}
+
+void goro__watches_abandon(struct descriptor *d) {
+    for (struct link *link; (link = list_pop(&d->watches));) {
+        struct watch *watch = CONTAINER_OF(link, struct watch, link);
+        watch->channel.closed = true;
+        watch->state = WATCH_FIRED;
+    }
+}
+
+static void destroy(struct object *object) {
+    struct watch *watch = CONTAINER_OF(object, struct watch, channel.object);
+    if (load_acquire(&watch->state) != WATCH_FIRED) {
+        struct descriptor *d = watch->descriptor;
+        struct machine *m = enter();
+        spin_lock(&d->lock);
+        if (load_relaxed(&watch->state) == WATCH_LISTED) list_remove(&d->watches, &watch->link);
+        spin_unlock(&d->lock);
+        for (unsigned steps = 0; load_acquire(&watch->state) == WATCH_DUE;) {
+            goro__wait_step(m, &steps);
+        }
+        leave(m);
+    }
+    free(watch);
+}
+
+// Returns NULL when out of memory.
+static struct watch *watch_new(goro_fd fd, int events) {
+    int saved_errno = errno;
+    struct watch *watch = calloc(1, sizeof *watch);
+    errno = saved_errno;
+    if (!watch) return NULL;
+    goro__channel_init(&watch->channel, 0, 0, watch, destroy);
+    watch->events = events;
+
+    struct list due = {0};
+    struct machine *m = enter();
+    struct descriptor *d = watch->descriptor = descriptor_lock(fd);
+    if (d) {
+        store_relaxed(&watch->state, WATCH_LISTED);
+        list_append(&d->watches, &watch->link);
+        goro__watches_collect(d, &due);
+        spin_unlock(&d->lock);
+    } else {
+        watch->result = -EBADF;
+        list_append(&due, &watch->link);
+    }
+    goro__watches_fire(m, &due);
+    leave(m);
+    return watch;
+}
+
+// Returns the watch's result, the context's error, or 0 after the timeout. `fd` may be NULL.
+static int wait_for(goro_ctx *ctx, const goro_fd *fd, int events, goro_duration timeout) {
+    int result = goro_ctx_err(ctx);
+    if (result) return result;
+    struct watch *watch = fd ? watch_new(*fd, events) : NULL;
+    if (fd && !watch) return -ENOMEM;
+
+    goro_case cases[] = {
+        {.op = GORO_RECV, .chan = watch},
+        goro_recv_case(goro_ctx_done(ctx), NULL),
+        {.op = GORO_TIMEOUT, .timeout = timeout},
+    };
+    size_t chosen = goro_select_array(cases, timeout == NEVER ? 2 : 3);
+    result = watch && chosen == 0 ? watch->result : goro_ctx_err(ctx);
+    goro_object_release(watch);
+    return result;
+}
+
+int goro__pause(goro_ctx *ctx, const goro_fd *fd, goro_duration *pause) {
+    *pause = *pause ? earlier(2 * *pause, LONGEST_PAUSE) : FIRST_PAUSE;
+    int result = wait_for(ctx, fd, 0, *pause);
+    // Memory may be the very thing that the caller waits for. Its next try will notice a close.
+    return result == -ENOMEM ? wait_for(ctx, NULL, 0, *pause) : result;
+}
+
+static void check_events(int events) {
+    if (!events || events & ~(GORO_READABLE | GORO_WRITABLE)) {
+        goro_panic("io: events must be GORO_READABLE, GORO_WRITABLE or both");
+    }
+}
+
+int goro_fd_wait(goro_ctx *ctx, goro_fd fd, int events) {
+    check_events(events);
+    return wait_for(ctx, &fd, events, NEVER);
+}
+
+void *goro_fd_ready_chan(goro_fd fd, int events) {
+    check_events(events);
+    struct watch *watch = watch_new(fd, events);
+    if (!watch) goro_panic("out of memory");
+    return watch;
+}

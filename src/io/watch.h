@@ -1,0 +1,21 @@
+// Waiting for readiness without taking a turn. A watch is a channel that is closed once.
+#ifndef GORO_IO_WATCH_H
+#define GORO_IO_WATCH_H
+
+#include "io/table.h"
+
+// Under the record's lock: moves the watches whose time has come to `due`. After the record's id
+// has been cleared, that is all of them.
+void goro__watches_collect(struct descriptor *d, struct list *due);
+
+// Inside the door, with no lock held: closes their channels.
+void goro__watches_fire(struct machine *m, struct list *due);
+
+// For shutdown, when nobody can be waiting: closes the channels of all the record's watches.
+void goro__watches_abandon(struct descriptor *d);
+
+// Waits a little before another try at something that no event announces, and longer each time.
+// *pause starts at 0. Returns 0, the context's error, or -EBADF when `fd` is given and is closed.
+int goro__pause(goro_ctx *ctx, const goro_fd *fd, goro_duration *pause);
+
+#endif

@@ -1,0 +1,137 @@
+#include "io/operation.h"
+#include "io/watch.h"
+
+#include <goro/net.h>
+
+#include <limits.h>
+#include <signal.h>
+#include <sys/syscall.h>
+
+enum {
+    SEND_FLAGS = MSG_DONTWAIT | MSG_NOSIGNAL,
+    TERMINAL_ROOM = 256, // what a terminal that is ready for writing takes without waiting
+};
+
+// What is still to be written.
+struct remainder {
+    const struct iovec *pieces;
+    size_t count;
+    size_t offset; // into the first piece
+};
+
+// Also steps over empty pieces.
+static void advance(struct remainder *rest, size_t size) {
+    rest->offset += size;
+    while (rest->count && rest->offset >= rest->pieces->iov_len) {
+        rest->offset -= rest->pieces->iov_len;
+        rest->pieces++;
+        rest->count--;
+    }
+}
+
+static long send_pieces(int number, const struct iovec *pieces, size_t count) {
+    if (likely(count == 1)) {
+        return SYSTEM_CALL(SYS_sendto, number, pieces->iov_base, pieces->iov_len, SEND_FLAGS);
+    }
+    struct msghdr message = {.msg_iov = (struct iovec *)pieces, .msg_iovlen = count};
+    return SYSTEM_CALL(SYS_sendmsg, number, &message, SEND_FLAGS);
+}
+
+// A pipe has no MSG_NOSIGNAL. But the signal goes to the thread that wrote, so the thread can block
+// it meanwhile and then take it. The goroutine keeps its thread throughout.
+static long write_pipe(const struct operation *op, const struct iovec *pieces, size_t count) {
+    uint64_t signal = UINT64_C(1) << (SIGPIPE - 1), blocked = 0, pending = 0;
+    SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &signal, &blocked, sizeof signal);
+    if (blocked & signal) SYSTEM_CALL(SYS_rt_sigpending, &pending, sizeof pending);
+    long result = goro__operation_call(op, SYS_writev, (long)pieces, (long)count, 0);
+    if (result == -EPIPE && !(pending & signal)) {
+        SYSTEM_CALL(SYS_rt_sigtimedwait, &signal, NULL, &(struct timespec){0}, sizeof signal);
+    }
+    if (!(blocked & signal)) {
+        SYSTEM_CALL(SYS_rt_sigprocmask, SIG_UNBLOCK, &signal, NULL, sizeof signal);
+    }
+    return result;
+}
+
+// The most that one system call may be given, if it is not to wait in the kernel.
+static size_t room(const struct nature *nature) {
+    if (likely(!nature->may_block)) return SIZE_MAX;
+    if (nature->kind == KIND_PIPE) return PIPE_BUF;
+    return nature->kind == KIND_TERMINAL ? TERMINAL_ROOM : SIZE_MAX;
+}
+
+static long write_once(const struct operation *op, const struct remainder *rest) {
+    const struct nature *nature = op->nature;
+    const struct iovec *pieces = rest->pieces;
+    size_t count = rest->count, limit = room(nature);
+    struct iovec part;
+    if (unlikely(rest->offset || limit != SIZE_MAX)) {
+        part =
+            (struct iovec){(char *)pieces->iov_base + rest->offset, pieces->iov_len - rest->offset};
+        if (part.iov_len > limit) part.iov_len = limit;
+        pieces = &part;
+        count = 1;
+    }
+    if (count > IOV_MAX && !nature->datagrams) count = IOV_MAX;
+
+    if (likely(nature->kind == KIND_SOCKET)) return send_pieces(nature->number, pieces, count);
+    if (nature->kind == KIND_PIPE) return write_pipe(op, pieces, count);
+    return goro__operation_call(op, SYS_writev, (long)pieces, (long)count, 0);
+}
+
+static int write_all(struct operation *op, struct remainder rest, size_t *total) {
+    advance(&rest, 0);
+    if (!rest.count && !op->nature->datagrams) return 0;
+    for (;;) {
+        long result;
+        do {
+            result = write_once(op, &rest);
+        } while (operation_again(op, &result));
+        if (result < 0) return (int)result;
+        *total += (size_t)result;
+        advance(&rest, (size_t)result);
+        if (likely(!rest.count)) return 0;
+        int error = result ? goro__operation_check(op) : -EIO;
+        if (error) return error;
+    }
+}
+
+int goro_writev(goro_ctx *ctx, goro_fd fd, const struct iovec *pieces, size_t count,
+                size_t *written) {
+    size_t total = 0;
+    struct operation op;
+    int error = goro__operation_begin(&op, ctx, fd, WRITING);
+    if (likely(!error)) {
+        race_release(IO_ORDER);
+        error = write_all(&op, (struct remainder){pieces, count, 0}, &total);
+        goro__operation_end(&op);
+    }
+    if (written) *written = total;
+    return error;
+}
+
+int goro_write(goro_ctx *ctx, goro_fd fd, const void *data, size_t size, size_t *written) {
+    return goro_writev(ctx, fd, &(struct iovec){(void *)data, size}, 1, written);
+}
+
+int goro_write_to(goro_ctx *ctx, goro_fd fd, const void *data, size_t size, const goro_addr *to) {
+    struct operation op;
+    long result = goro__operation_begin(&op, ctx, fd, WRITING);
+    if (result) return (int)result;
+    race_release(IO_ORDER);
+    goro_duration pause = 0;
+    for (bool again = true; again;) {
+        result = SYSTEM_CALL(SYS_sendto, op.nature->number, data, size, SEND_FLAGS, &to->storage,
+                             to->length);
+        if (result == -EAGAIN && to->storage.ss_family == AF_UNIX) {
+            // Room at a Unix receiver is announced only to senders that are connected to it.
+            result = goro__pause(ctx, &fd, &pause);
+            again = result == 0;
+        } else {
+            again = operation_again(&op, &result);
+        }
+    }
+    goro__operation_end(&op);
+    if (result < 0) return (int)result;
+    return (size_t)result == size ? 0 : -EMSGSIZE;
+}
