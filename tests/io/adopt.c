@@ -1,0 +1,156 @@
+#include "support.h"
+
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <termios.h>
+
+// Near is the terminal, and far is its keyboard and screen.
+static struct pair terminal_pair(bool raw) {
+    int master = posix_openpt(O_RDWR | O_NOCTTY);
+    if (master < 0) SKIP("needs a pseudo-terminal");
+    CHECK_EQ(unlockpt(master), 0);
+    int terminal = open(ptsname(master), O_RDWR | O_NOCTTY);
+    struct termios modes;
+    CHECK_EQ(tcgetattr(terminal, &modes), 0);
+    if (raw) cfmakeraw(&modes);
+    CHECK_EQ(tcsetattr(terminal, TCSANOW, &modes), 0);
+    return (struct pair){adopt(terminal), adopt(master)};
+}
+
+// Without a spare descriptor, goro cannot open the ends again with flags of its own.
+static struct pair pipe_without_twins(void) {
+    close_pair(pipe_pair()); // starts the poller
+    int ends[2];
+    CHECK_EQ(pipe(ends), 0);
+    exhaust_descriptors();
+    struct pair pair = {adopt(ends[0]), adopt(ends[1])};
+    restore_descriptors();
+    return pair;
+}
+
+static void check_waits_without_changing_flags(struct pair pair) {
+    CHECK_EQ(result_of(start_read(soon(), pair.near)), -ETIMEDOUT);
+    pending reading = start_read(NULL, pair.near);
+    await_calls(pair.near, 1);
+    write_text(pair.far, "x");
+    CHECK_EQ(result_of(reading), 1);
+
+    pending writing = start_write(NULL, pair.far);
+    await_calls(pair.far, 1);
+    CHECK(!(fcntl(goro_fd_number(pair.near), F_GETFL) & O_NONBLOCK));
+    CHECK(!(fcntl(goro_fd_number(pair.far), F_GETFL) & O_NONBLOCK));
+    char buffer[8192];
+    for (size_t total = 0; total < TOO_MUCH / 4;) {
+        ssize_t size = goro_read(NULL, pair.near, buffer, sizeof buffer);
+        CHECK(size > 0 && !memcmp(buffer, patterned + total, (size_t)size));
+        total += (size_t)size;
+    }
+    await_calls(pair.far, 1);
+    CHECK_EQ(goro_fd_close(pair.far), 0);
+    CHECK_EQ(result_of(writing), -EBADF);
+    CHECK_EQ(goro_fd_close(pair.near), 0);
+}
+
+TEST(blocking_sockets_and_pipes_park_only_the_goroutine) {
+    close_pair(pipe_pair());
+    int before = open_descriptors();
+    check_waits_without_changing_flags(unix_pair(SOCK_STREAM));
+    check_waits_without_changing_flags(pipe_pair());
+    check_waits_without_changing_flags(pipe_without_twins());
+    CHECK_EQ(open_descriptors(), before);
+}
+
+TEST(both_ends_of_a_terminal_park_only_the_goroutine) {
+    check_waits_without_changing_flags(terminal_pair(true));
+    struct pair pair = terminal_pair(true);
+    check_waits_without_changing_flags((struct pair){pair.far, pair.near});
+}
+
+TEST_ONCE(a_terminal_gives_each_line_and_its_end_of_input_once) {
+    struct pair pair = terminal_pair(false);
+    write_text(pair.far, "one\ntwo\nrest\4\4more\n");
+    expect_text(pair.near, "one\n");
+    expect_text(pair.near, "two\n");
+    char buffer[32], *line;
+    goro_reader reader = goro_reader_on(pair.near, buffer, sizeof buffer);
+    CHECK_EQ(goro_reader_line(NULL, &reader, &line), 4);
+    CHECK_EQ(goro_reader_line(NULL, &reader, &line), 0);
+    CHECK_EQ(goro_reader_line(NULL, &reader, &line), 5);
+    CHECK_STR(line, "more");
+}
+
+TEST(the_end_of_a_pipe_wakes_its_reader) {
+    struct pair pairs[] = {pipe_pair(), pipe_without_twins()};
+    for (size_t p = 0; p < 2; p++) {
+        pending reading = start_read(NULL, pairs[p].near);
+        await_calls(pairs[p].near, 1);
+        goro_fd_close(pairs[p].far);
+        CHECK_EQ(result_of(reading), 0);
+    }
+}
+
+TEST(the_same_calls_serve_files_and_devices) {
+    const char *path = unique_name(false);
+    goro_fd writer = adopt(open(path, O_WRONLY | O_CREAT | O_EXCL, 0600));
+    goro_fd reader = adopt(open(path, O_RDONLY));
+    unlink(path);
+    expect_end(reader);
+    write_text(writer, "stored");
+    CHECK_EQ(goro_fd_wait(NULL, reader, GORO_READABLE), GORO_READABLE);
+    expect_text(reader, "stored");
+    expect_end(reader);
+    CHECK_EQ(result_of(start_read(NULL, writer)), -EBADF);
+    close_pair((struct pair){reader, writer});
+
+    goro_fd null = adopt(open("/dev/null", O_RDWR));
+    write_text(null, "dropped");
+    expect_end(null);
+    CHECK_EQ(result_of(start_read(NULL, adopt(open("/", O_RDONLY)))), -EISDIR);
+
+    goro_fd counter = adopt(eventfd(0, 0));
+    pending reading = start_read(NULL, counter);
+    await_calls(counter, 1);
+    CHECK_EQ(goro_write(NULL, counter, &(uint64_t){1}, 8, NULL), 0);
+    CHECK_EQ(result_of(reading), 8);
+}
+
+TEST_ONCE(a_descriptor_is_adopted_once_and_borrowed_at_will) {
+    int ends[2];
+    CHECK_EQ(pipe(ends), 0);
+    goro_fd writer = adopt(ends[1]), fd;
+    int before = open_descriptors();
+    CHECK_EQ(goro_fd_adopt(ends[1], &fd), -EBUSY);
+    CHECK_EQ(goro_fd_borrow(-1, &fd), -EBADF);
+    for (int i = 0; i < 2; i++) {
+        CHECK_EQ(goro_fd_borrow(ends[0], &fd), 0);
+        write_text(writer, "lent");
+        expect_text(fd, "lent");
+        CHECK_EQ(goro_fd_close(fd), 0);
+    }
+    CHECK_EQ(open_descriptors(), before);
+}
+
+TEST_ONCE(a_descriptor_may_have_a_high_number) {
+    int ends[2];
+    CHECK_EQ(pipe(ends), 0);
+    int high = fcntl(ends[0], F_DUPFD, 2500);
+    if (high < 0) SKIP("needs a higher limit on descriptors");
+    write_text(adopt(ends[1]), "high");
+    expect_text(adopt(high), "high");
+}
+
+CHILD(killed_while_reading) {
+    goro_fd input = adopt(STDIN_FILENO);
+    start_read(NULL, input);
+    await_calls(input, 1);
+    raise(SIGKILL);
+}
+
+TEST_PLAIN_ONCE(standard_input_keeps_its_flags_even_after_sigkill) {
+    int ends[2];
+    CHECK_EQ(pipe(ends), 0);
+    CHECK_EQ(dup2(ends[0], STDIN_FILENO), STDIN_FILENO);
+    int flags = fcntl(STDIN_FILENO, F_GETFL);
+    CHECK_EQ(RUN_CHILD(killed_while_reading).status, 128 + SIGKILL);
+    CHECK_EQ(fcntl(STDIN_FILENO, F_GETFL), flags);
+}
