@@ -68,7 +68,10 @@ void goro__hog_demote(struct machine *m, int64_t turn_left) {
     struct processor *p = goro__processor_take(m);
     if (!in_hog_turn(p)) hogs.credit += TIME_SLICE + TIME_SLICE * hogs.count / HOGS_PER_EXTRA_TURN;
     // The signal waits for a clock tick, so a turn runs over.
-    if (in_hog_turn(p) && turn_left <= 0) hogs.credit -= goro__clock() - p->turn_ends;
+    if (in_hog_turn(p) && turn_left <= 0) {
+        hogs.served_until = goro__clock();
+        hogs.credit -= hogs.served_until - p->turn_ends;
+    }
     join_line(m, turn_left);
     goro__processor_release(p);
 }

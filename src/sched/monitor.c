@@ -46,10 +46,12 @@ static void make_round(struct round *round) {
     bool hogs_waiting = load_relaxed(&scheduler->hogs_waiting);
     round->shared_work = hogs_waiting || global_queue_has_work();
     round->io_waits = io_waits(round->now);
+    bool serving = false;
     FOR_EACH_PROCESSOR(p) {
+        serving |= in_hog_turn(p);
         goro__watch(p, round);
     }
-    if (hogs_waiting) {
+    if (hogs_waiting && !serving) {
         scheduler_lock();
         goro__hog_prevent_starvation(round->now);
         goro__scheduler_unlock();
