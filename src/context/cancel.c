@@ -28,6 +28,9 @@ static void mark_descendants(struct machine *m, struct scope *top) {
     int error = load_relaxed(&top->error), cause = top->cause;
     struct scope *current = top;
     for (struct link *next = top->children.first; next || current != top;) {
+        // A large tree takes long, and other threads should not have to wait for its end.
+        if (unlikely(load_relaxed(&m->attention) & ATTENTION_ASKED))
+            goro__wait_step(m, &(unsigned){0});
         if (next) {
             current = CONTAINER_OF(next, struct scope, sibling);
             patient_lock(m, &current->lock);
