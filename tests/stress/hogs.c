@@ -76,7 +76,7 @@ TEST_PLAIN(hogs) {
 }
 
 static void run_batch(void) {
-    CHECK(peak_threads_of_long_jobs(500) <= 64);
+    CHECK(peak_threads_of_long_jobs(500, 0) <= 64);
 }
 
 // One round is 7.5 s of CPU. The thread tests run a smaller batch every time.

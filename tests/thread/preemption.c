@@ -78,7 +78,11 @@ TEST_ONCE(three_hundred_endless_spinners_all_make_progress) {
 }
 
 TEST_ONCE(a_batch_of_long_jobs_shares_a_few_threads) {
-    CHECK(peak_threads_of_long_jobs(100) <= 32);
+    CHECK(peak_threads_of_long_jobs(100, 0) <= 32);
+}
+
+TEST_ONCE(long_jobs_that_timers_wake_share_a_few_threads_too) {
+    CHECK(peak_threads_of_long_jobs(120, 5 * GORO_MS) <= 64);
 }
 
 TEST_ONCE(a_woken_sleeper_goes_ahead_of_goroutines_that_used_up_a_slice) {

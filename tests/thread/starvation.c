@@ -1,0 +1,164 @@
+// Loads that move a processor from thread to thread, or keep a thread inside the runtime. None may
+// keep a newcomer from running. One processor leaves the newcomer nowhere else to go.
+#include "../support/jobs.h"
+
+static atomic_bool stop;
+
+static void stop_the_load(void) {
+    stop = true;
+}
+GORO_FUNC(stop_the_load);
+
+// Lets the load settle, then adds a goroutine to the global queue and waits for it.
+static void run_newcomer_after(atomic_int *laps, int settled) {
+    AWAIT(*laps >= settled);
+    go(stop_the_load());
+    AWAIT(stop);
+}
+
+static void yield_while_locked(atomic_int *laps) {
+    goro_lock_thread();
+    for (; !stop; ++*laps) {
+        goro_yield();
+    }
+}
+GORO_FUNC(yield_while_locked, atomic_int *);
+
+TEST_PLAIN_ONCE(a_locked_goroutine_that_yields_does_not_starve_the_global_queue) {
+    static atomic_int laps;
+    goro_maxprocs(1);
+    go(yield_while_locked(&laps));
+    run_newcomer_after(&laps, 100);
+}
+
+static void work_and_yield(atomic_int *laps) {
+    for (; !stop; ++*laps) {
+        compute_for(GORO_MS);
+        goro_yield();
+    }
+}
+GORO_FUNC(work_and_yield, atomic_int *);
+
+TEST_PLAIN_ONCE(spinners_beside_a_busy_local_queue_do_not_starve_the_global_queue) {
+    static atomic_int laps;
+    goro_maxprocs(1);
+    for (int i = 0; i < 2; i++) {
+        go(spin_until(&stop));
+        go(work_and_yield(&laps));
+    }
+    run_newcomer_after(&laps, 100);
+}
+
+GORO_FUNC(raw_sleep, goro_duration);
+
+static void start_blocking_calls(atomic_int *laps) {
+    for (; !stop; ++*laps) {
+        goro_sleep(GORO_MS);
+        go(raw_sleep(3 * GORO_MS));
+    }
+}
+GORO_FUNC(start_blocking_calls, atomic_int *);
+
+TEST_PLAIN_ONCE(a_spinner_beside_a_stream_of_blocking_calls_does_not_starve_the_queues) {
+    static atomic_int laps;
+    goro_maxprocs(1);
+    go(start_blocking_calls(&laps));
+    go(spin_until(&stop));
+    run_newcomer_after(&laps, 60);
+}
+
+static void echo(chan(int) c) {
+    goro_range(n, c) {
+        goro_send(c, n);
+    }
+}
+GORO_FUNC(echo, chan(int));
+
+// The newcomer goes into the local queue, behind a pair that always has the next turn.
+static void rally_ahead_of_newcomer(bool locked) {
+    chan(int) c = goro_make(int, 0);
+    goro_defer_release(c);
+    if (locked) goro_lock_thread();
+    go(echo(c));
+    for (int i = 0; !stop; i++) {
+        if (i == 100) {
+            goro_yield(); // so that the partner is waiting, and the send puts it first
+            go(stop_the_load());
+        }
+        goro_send(c, i);
+        CHECK_EQ(goro_recv(c), i);
+    }
+    goro_close(c);
+}
+GORO_FUNC(rally_ahead_of_newcomer, bool);
+
+TEST_PLAIN_ONCE(a_pair_with_one_locked_does_not_starve_the_local_queue) {
+    goro_maxprocs(1);
+    go(rally_ahead_of_newcomer(true));
+    AWAIT(stop);
+}
+
+TEST_PLAIN_ONCE(a_pair_beside_a_trickle_of_global_work_does_not_starve_the_local_queue) {
+    goro_maxprocs(1);
+    go(rally_ahead_of_newcomer(false));
+    while (!stop) {
+        go(goro_sleep(0));
+        raw_sleep(200 * GORO_US);
+    }
+}
+
+static void keep_channel_busy(chan(int) c, atomic_int *laps) {
+    for (; !stop; atomic_store_explicit(laps, 1, memory_order_relaxed)) {
+        goro_send(c, 1);
+        goro_recv(c);
+    }
+}
+GORO_FUNC(keep_channel_busy, chan(int), atomic_int *);
+
+// The busy channel's lock can go back to its user faster than the select can take all the others.
+TEST_ONCE(a_long_select_finishes_though_one_of_its_channels_is_busy) {
+    enum { CASES = 20000 };
+    static goro_case cases[CASES + 1];
+    static atomic_int laps;
+    for (size_t i = 0; i < CASES; i++) {
+        cases[i] = goro_recv_case(goro_make(int, 1), NULL);
+    }
+    cases[CASES].op = GORO_DEFAULT;
+    chan(int) busy = cases[CASES / 2].chan;
+    go(keep_channel_busy(busy, &laps));
+    AWAIT(laps > 0);
+    for (int i = 0; i < 30; i++) {
+        size_t chosen = goro_select_array(cases, CASES + 1);
+        if (chosen == CASES) continue;
+        CHECK_EQ(chosen, CASES / 2);
+        goro_send(busy, 1);
+    }
+    stop = true;
+    AWAIT(goro_count() == 1);
+    for (size_t i = 0; i < CASES; i++) {
+        goro_object_release(cases[i].chan);
+    }
+}
+
+static void wait_beside_a_fast_ticker(recv_chan(goro_unit) gate) {
+    goro_timer ticker = goro_ticker_new(1);
+    goro_defer_release(ticker);
+    goro_recv(gate);
+}
+GORO_FUNC(wait_beside_a_fast_ticker, recv_chan(goro_unit));
+
+TEST_PLAIN_ONCE(a_thread_that_only_fires_timers_does_not_hold_up_a_listing_of_goroutines) {
+    static atomic_int laps;
+    chan(goro_unit) gate = goro_make(goro_unit, 0);
+    goro_defer_release(gate);
+    go(work_and_yield(&laps));
+    AWAIT(laps > 0);
+    go(wait_beside_a_fast_ticker(gate));
+    for (int i = 0; i < 20; i++) {
+        await_state("chan receive", 1);
+        raw_sleep(GORO_MS);
+    }
+    stop = true;
+    goro_close(gate);
+    CHECK_EQ(goro_shutdown(GORO_HOUR, NULL, NULL), 0);
+}
