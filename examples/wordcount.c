@@ -1,0 +1,173 @@
+// wordcount PATH...: counts the words in every file under the given folders, on all cores.
+//
+// A walker starts a goroutine for each file, and queues the channel on which that one will answer.
+// Reading the queue gives the answers in a fixed order, and its capacity bounds the open files.
+//
+// A word is a run of anything but ASCII white space, as in wc's C locale. That holds for UTF-8 and
+// 8-bit encodings alike; UTF-16 and UTF-32 need a byte order mark. Binary files, and the symbolic
+// links and devices inside a folder, are skipped with a note. What cannot be read is an error.
+#define _GNU_SOURCE
+#include <dirent.h>
+#include <goro/keywords.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { FILES_AT_ONCE = 32 };
+
+struct tally {
+    char *path; // freed by the receiver
+    size_t words;
+    int error;           // why it could not be read, or 0
+    const char *skipped; // why it was not counted, or NULL
+};
+
+typedef recv_chan(struct tally) answer;
+
+// The first whose mark begins the file is its encoding.
+static const struct encoding {
+    const char *mark;
+    size_t mark_size, unit_size;
+    bool big_endian;
+} encodings[] = {
+    {"\xff\xfe\0\0", 4, 4, false}, {"\0\0\xfe\xff", 4, 4, true}, // UTF-32
+    {"\xff\xfe", 2, 2, false},     {"\xfe\xff", 2, 2, true},     // UTF-16
+    {"\xef\xbb\xbf", 3, 1, false}, {"", 0, 1, false},            // UTF-8 and the rest
+};
+
+static const struct encoding *find_encoding(const unsigned char *bytes, size_t size) {
+    const struct encoding *encoding = encodings;
+    while (size < encoding->mark_size || memcmp(bytes, encoding->mark, encoding->mark_size) != 0) {
+        encoding++;
+    }
+    return encoding;
+}
+
+static uint32_t read_unit(const unsigned char *bytes, const struct encoding *encoding) {
+    uint32_t unit = 0;
+    for (size_t i = 0; i < encoding->unit_size; i++) {
+        unit = unit << 8 | bytes[encoding->big_endian ? i : encoding->unit_size - 1 - i];
+    }
+    return unit;
+}
+
+static void count_words(FILE *file, struct tally *tally) {
+    unsigned char block[16384]; // fread fills it, so no unit lies across two blocks
+    size_t size = fread(block, 1, sizeof block, file);
+    const struct encoding *encoding = find_encoding(block, size);
+    bool in_word = false;
+    for (size_t at = encoding->mark_size; size > 0; at = 0) {
+        for (; at + encoding->unit_size <= size; at += encoding->unit_size) {
+            uint32_t unit = read_unit(block + at, encoding);
+            if (unit == 0) {
+                tally->skipped = "binary, or UTF-16 without a byte order mark";
+                return;
+            }
+            bool space = unit == ' ' || (unit >= '\t' && unit <= '\r');
+            tally->words += !space && !in_word;
+            in_word = !space;
+        }
+        size = fread(block, 1, sizeof block, file);
+    }
+    if (ferror(file)) tally->error = errno;
+}
+
+// Ordinary blocking calls are fine in a goroutine: the others carry on.
+static void count_file(struct tally tally, send_chan(struct tally) out) {
+    if (!tally.error && !tally.skipped) {
+        FILE *file = fopen(tally.path, "rb");
+        if (file) {
+            count_words(file, &tally);
+            fclose(file);
+        } else {
+            tally.error = errno;
+        }
+    }
+    goro_send(out, tally);
+}
+GORO_FUNC(count_file, struct tally, send_chan(struct tally));
+
+static char *join(const char *folder, const char *name) {
+    char *path = NULL;
+    const char *slash = *folder && folder[strlen(folder) - 1] != '/' ? "/" : "";
+    if (asprintf(&path, "%s%s%s", folder, slash, name) < 0) goro_panic("out of memory");
+    return path;
+}
+
+static int is_child(const struct dirent *entry) {
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+// Takes over `path`. Only links that the user `named` are followed, so no walk goes in circles.
+static void walk(char *path, bool named, send_chan(answer) queue) {
+    struct tally tally = {.path = path};
+    struct stat status;
+    if ((named ? stat : lstat)(path, &status) != 0) {
+        tally.error = errno;
+    } else if (S_ISDIR(status.st_mode)) {
+        struct dirent **children = NULL;
+        int count = scandir(path, &children, is_child, alphasort);
+        if (count >= 0) {
+            for (int i = 0; i < count; i++) {
+                walk(join(path, children[i]->d_name), false, queue);
+                free(children[i]);
+            }
+            free(children);
+            free(path);
+            return;
+        }
+        tally.error = errno;
+    } else if (!named && !S_ISREG(status.st_mode)) {
+        tally.skipped = S_ISLNK(status.st_mode) ? "a symbolic link" : "not a regular file";
+    }
+    chan(struct tally) result = goro_make(struct tally, 1);
+    go(count_file(tally, result));
+    goro_send(queue, (answer)result); // our reference goes with it
+}
+
+static void walk_all(char **paths, send_chan(answer) queue) {
+    defer(goro_close(queue));
+    for (; *paths; paths++) {
+        walk(join("", *paths), true, queue);
+    }
+}
+GORO_FUNC(walk_all, char **, send_chan(answer));
+
+static int app(void *paths) {
+    chan(answer) queue = goro_make(answer, FILES_AT_ONCE);
+    goro_defer_release(queue);
+    goro_options deep = {.stack_size = 4 << 20}; // for as many nested folders as a path can name
+    if (goro_go_with(&deep, walk_all(paths, queue)) < 0) goro_panic("out of memory");
+
+    size_t words = 0, files = 0;
+    bool failed = false;
+    goro_range(result, queue) {
+        struct tally tally = goro_recv(result);
+        if (tally.error) {
+            fprintf(stderr, "wordcount: cannot read %s: %s\n", tally.path, strerror(tally.error));
+            failed = true;
+        } else if (tally.skipped) {
+            fprintf(stderr, "wordcount: skipped %s: %s\n", tally.path, tally.skipped);
+        } else {
+            printf("%8zu %s\n", tally.words, tally.path);
+            words += tally.words;
+            files++;
+        }
+        free(tally.path);
+        goro_release(result);
+    }
+    printf("%8zu in %zu file%s\n", words, files, files == 1 ? "" : "s");
+    return failed;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        fputs("usage: wordcount PATH...\n", stderr);
+        return 2;
+    }
+    setvbuf(stdout, NULL, _IOLBF, 0); // keeps the notes in their places among the counts
+    int status = goro_run(app, argv + 1);
+    if (ferror(stdout)) fputs("wordcount: cannot write the counts\n", stderr);
+    return status || ferror(stdout);
+}
