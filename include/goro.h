@@ -25,6 +25,7 @@
 #include <goro/select.h>
 #include <goro/semaphore.h>
 #include <goro/shutdown.h>
+#include <goro/stack.h>
 #include <goro/thread.h>
 #include <goro/time.h>
 #include <goro/timer.h>

@@ -18,6 +18,10 @@ GORO_API int goro_run(int (*entry)(void *), void *arg);
 typedef struct goro_options {
     const char *name;  // shown in messages and dumps; copied
     size_t stack_size; // address space to reserve, from 16 KiB to 1 GiB
+    // Once it has been parked for a second or two, keep only the live bytes of its stack. Until it
+    // resumes, a system call that is given an address in that stack fails with EFAULT. Other
+    // accesses work, through goro's handler of SIGSEGV.
+    bool compact;
 } goro_options;
 
 // Like goro_go, with a pointer to goro_options. Yields 0, -EINVAL for a stack size out of range, or

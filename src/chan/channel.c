@@ -61,14 +61,33 @@ static inline bool enter_easily(struct machine *m, struct channel *c) {
 }
 
 // Unlocks c, and leaves the door afterwards. Returns false if c was closed.
-static ALWAYS_INLINE bool wait_in(struct machine *m, struct channel *c, struct list *queue,
-                                  void *value, const char *reason) {
-    struct waiter waiter;
-    waiter.value = value;
-    wait_queue_add(queue, &waiter, m->g, false);
+static ALWAYS_INLINE bool wait_as(struct waiter *waiter, struct machine *m, struct channel *c,
+                                  struct list *queue, void *value, const char *reason) {
+    waiter->value = value;
+    wait_queue_add(queue, waiter, m->g, false);
     biased_unlock(m, &c->lock);
     leave(goro__park(m, reason));
-    return waiter.ok;
+    return waiter->ok;
+}
+
+// The same for a compact goroutine, whose waiter and element are kept off its stack.
+static NOINLINE bool wait_compactly(struct machine *m, struct channel *c, struct list *queue,
+                                    void *value, const char *reason) {
+    size_t size = value ? c->element_size : 0;
+    struct waiter local;
+    struct waiter *waiter = goro__record_off_stack(m->g, &local, sizeof local + size);
+    if (waiter == &local || !value) return wait_as(waiter, m, c, queue, value, reason);
+    if (queue == &c->senders) memcpy(waiter + 1, value, size);
+    bool ok = wait_as(waiter, m, c, queue, waiter + 1, reason);
+    if (ok && queue == &c->receivers) memcpy(value, waiter + 1, size);
+    return ok;
+}
+
+static ALWAYS_INLINE bool wait_in(struct machine *m, struct channel *c, struct list *queue,
+                                  void *value, const char *reason) {
+    if (is_compact(m->g)) return wait_compactly(m, c, queue, value, reason);
+    struct waiter waiter;
+    return wait_as(&waiter, m, c, queue, value, reason);
 }
 
 static NOINLINE void wait_to_send(struct machine *m, struct channel *c, const void *value) {

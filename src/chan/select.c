@@ -131,6 +131,26 @@ static struct list *queue_of(struct arm *arm) {
     return arm->source->op == GORO_SEND ? &arm->channel->senders : &arm->channel->receivers;
 }
 
+// Moves a compact goroutine's arms off its stack, followed by the elements, if there is room.
+static NOINLINE struct arm *move_off_stack(struct goroutine *g, struct arm *arms, size_t count) {
+    size_t size = count * sizeof *arms;
+    for (size_t i = 0; i < count; i++) {
+        size += arms[i].waiter.value ? arms[i].channel->element_size : 0;
+    }
+    struct arm *moved = goro__record_off_stack(g, arms, size ? size : 1);
+    if (moved == arms) return arms;
+    char *element = (char *)(moved + count);
+    for (size_t i = 0; i < count; i++) {
+        moved[i] = arms[i];
+        if (!arms[i].waiter.value) continue;
+        size = arms[i].channel->element_size;
+        if (arms[i].source->op == GORO_SEND) memcpy(element, arms[i].waiter.value, size);
+        moved[i].waiter.value = element;
+        element += size;
+    }
+    return moved;
+}
+
 // Unlocks all, and waits. Returns the case that was carried out, or NULL after the timeout.
 static goro_case *wait_on_all(struct machine **m, struct arm *arms, size_t count, int64_t deadline,
                               bool *ok) {
@@ -138,6 +158,9 @@ static goro_case *wait_on_all(struct machine **m, struct arm *arms, size_t count
     wait_contest(g);
     for (size_t i = 0; i < count; i++) {
         arms[i].waiter.value = arms[i].source->value;
+    }
+    if (is_compact(g)) arms = move_off_stack(g, arms, count);
+    for (size_t i = 0; i < count; i++) {
         wait_queue_add(queue_of(&arms[i]), &arms[i].waiter, g, true);
     }
     unlock_all(*m, arms, count);
@@ -148,6 +171,9 @@ static goro_case *wait_on_all(struct machine **m, struct arm *arms, size_t count
         if (&arm->waiter == wait_winner(g)) {
             chosen = arm->source;
             *ok = arm->waiter.ok;
+            if (unlikely(arm->waiter.value != chosen->value) && *ok && chosen->op == GORO_RECV) {
+                memcpy(chosen->value, arm->waiter.value, arm->channel->element_size);
+            }
         } else {
             biased_lock(*m, &arm->channel->lock);
             wait_queue_withdraw(queue_of(arm), &arm->waiter);

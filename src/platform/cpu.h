@@ -4,6 +4,8 @@
 
 #include "platform/compiler.h"
 
+#include <ucontext.h>
+
 enum { CACHE_LINE = 64 };
 
 // A suspended context is a stack pointer, above which lie the callee-saved registers and the
@@ -32,6 +34,10 @@ static inline void cpu_relax(void) {
     __builtin_ia32_pause();
 }
 
+static inline uintptr_t cpu_interrupted_stack_pointer(const ucontext_t *context) {
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
+}
+
 // Rounds to nearest and masks all exceptions, as at the start of a program.
 static inline void cpu_reset_floating_point(void) {
     static const uint32_t sse = 0x1f80;
@@ -50,6 +56,10 @@ static inline void cpu_reset_floating_point(void) {
 
 static inline void cpu_relax(void) {
     __asm__ volatile("isb" ::: "memory"); // most cores treat `yield` as no pause at all
+}
+
+static inline uintptr_t cpu_interrupted_stack_pointer(const ucontext_t *context) {
+    return context->uc_mcontext.sp;
 }
 
 static inline void cpu_reset_floating_point(void) {

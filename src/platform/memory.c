@@ -2,6 +2,7 @@
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 size_t goro__page_size(void) {
@@ -33,4 +34,20 @@ void goro__unmap(void *memory, size_t size) {
     int saved = errno;
     munmap(memory, size);
     errno = saved;
+}
+
+static bool is_limited(int resource) {
+    uint64_t limits[2];
+    return SYSTEM_CALL(SYS_prlimit64, 0, resource, NULL, limits) == 0 && limits[0] != UINT64_MAX;
+}
+
+const char *goro__memory_limit(void) {
+    if (is_limited(RLIMIT_AS)) return "address space is limited by ulimit -v";
+    if (is_limited(RLIMIT_DATA)) return "writable address space is limited by ulimit -d";
+    char policy[4];
+    if (goro__read_text("/proc/sys/vm/overcommit_memory", policy, sizeof policy) > 0 &&
+        policy[0] == '2') {
+        return "vm.overcommit_memory is 2, so stacks count in full against the commit limit";
+    }
+    return "see vm.max_map_count and the memory that is free";
 }

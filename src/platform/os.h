@@ -59,6 +59,9 @@ void *goro__map(size_t size);
 void *goro__map_aligned(size_t size_and_alignment);
 void goro__unmap(void *memory, size_t size);
 
+// For a message about a refusal: the limit that is likely to be the cause.
+const char *goro__memory_limit(void);
+
 // ---- Threads (thread.c)
 
 // What other threads need in order to watch a thread and to stop it.

@@ -50,8 +50,8 @@ int64_t goro__check_deadlock(void) {
     // what is read afterwards, and whatever a thread did before it exited is seen.
     size_t threads = goro__thread_count();
     const struct poller *poller = load_acquire(&goro__poller);
-    size_t monitor = 1;
-    if (threads == monitor + goro__nursery_live_threads() + stuck_threads() &&
+    size_t monitor_and_upkeep = 2;
+    if (threads == monitor_and_upkeep + goro__nursery_live_threads() + stuck_threads() &&
         !runtime_may_wake_someone() && !(poller && poller->may_wake())) {
         report_deadlock();
     }

@@ -3,38 +3,14 @@
 #include "platform/copy.h"
 #include "platform/sanitizer.h"
 #include "sched/job_pool.h"
-#include "sched/settings.h"
+#include "sched/stacks.h"
 #include "sched/switch.h"
 #include "sched/wait.h"
 
 #include <stdlib.h>
 
-enum { STACKS_CACHED = CHECKED ? 2 : 64 };
-
-struct goroutine *goro__stack_for_job(struct processor *p, struct task *job) {
-    struct stack stack;
-    if (job->flags & TASK_OWN_STACK) {
-        stack = job_of(job)->origin.extras->stack;
-    } else if (p->stacks.first) {
-        return goroutine_of(free_list_pop(&p->stacks));
-    } else if (goro__stack_reserve(goro__settings.stack_size, &stack) != 0) {
-        goro__fatal("out of memory: the system refused a stack of %zu KiB; see ulimit -v, "
-                    "vm.max_map_count and vm.overcommit_memory",
-                    goro__settings.stack_size >> 10);
-    }
-    struct goroutine *g = goroutine_of_stack(stack);
-    *g = (struct goroutine){.stack = stack};
-    return g;
-}
-
-static void release_stacks(struct processor *p, size_t count) {
-    for (; count > 0; count--) {
-        goro__stack_release(goroutine_of(free_list_pop(&p->stacks))->stack);
-    }
-}
-
 void goro__drop_caches(struct processor *p) {
-    release_stacks(p, p->stacks.count);
+    goro__release_stacks(p, p->stacks.count);
     goro__jobs_return(&p->jobs, p->jobs.count);
 }
 
@@ -63,10 +39,11 @@ static NOINLINE struct machine *finish_with_cleanup(struct goroutine *g) {
     if (joiner) race_release(joiner);
 
     m = enter();
+    bool reusable = goro__stack_finish(g);
     count_finished(m);
     if (joiner) goro__ready(m, joiner);
     m->exiting = g->task.flags & TASK_LOCKED;
-    if (m->exiting || goro__stack_size(g->stack) != goro__settings.stack_size) {
+    if (m->exiting || !reusable) {
         g->task.flags = 0;
         m->finished = g;
         switch_to(m, NULL);
@@ -109,7 +86,8 @@ void goro__goroutine_main(void *machine) {
     } while (task && task->flags == TASK_JOB);
 
     // Only this P can use the cached stack, and not before this thread has left it.
-    if (unlikely(m->p->stacks.count == STACKS_CACHED)) release_stacks(m->p, STACKS_CACHED / 2);
+    if (unlikely(m->p->stacks.count == STACKS_CACHED))
+        goro__release_stacks(m->p, STACKS_CACHED / 2);
     free_list_push(&m->p->stacks, &g->task);
     switch_to(m, task);
     __builtin_unreachable();

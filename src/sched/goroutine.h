@@ -4,10 +4,6 @@
 
 #include "sched/processor.h"
 
-// Finds the stack that a job will run on, and returns its record. Ends the process if there is
-// none.
-struct goroutine *goro__stack_for_job(struct processor *p, struct task *job);
-
 // Gives back the stacks and jobs that p has cached.
 void goro__drop_caches(struct processor *p);
 

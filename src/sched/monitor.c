@@ -4,6 +4,7 @@
 #include "sched/hog.h"
 #include "sched/nursery.h"
 #include "sched/poller.h"
+#include "sched/upkeep.h"
 #include "sched/watch.h"
 
 // The tick doubles, up to this, while there is nothing to do.
@@ -92,6 +93,7 @@ static void *monitor_main(void *arg) {
         bool hurried = atomic_exchange(&monitor.hurried, false);
         round.next_within = hurried ? SHORTEST_TICK : earlier(2 * tick, LONGEST_TICK);
         make_round(&round);
+        goro__upkeep_rouse();
         tick = round.next_within;
         last_round = now;
         if (round.active) last_active = now;

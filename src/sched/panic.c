@@ -41,11 +41,13 @@ void goro_defer_pop(struct goro_deferred *deferred) {
 
 static NORETURN void die_of_panic(struct goroutine *g, const char *text) {
     goro__begin_dying();
+    bool lacks_memory = strstr(text, "out of memory: ") == text;
     goro__report("panic: ");
     for (size_t left = strlen(text), piece; left > 0; left -= piece, text += piece) {
         piece = left < 256 ? left : 256;
         goro__report("%.*s", (int)piece, text);
     }
+    if (lacks_memory) goro__report("; %s", goro__memory_limit());
     goro__report("\n\n");
     if (g->task.flags & TASK_PLAIN) {
         goro__report("a plain thread [running]\n");

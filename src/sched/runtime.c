@@ -11,6 +11,7 @@
 #include "sched/scheduler.h"
 #include "sched/settings.h"
 #include "sched/signals.h"
+#include "sched/upkeep.h"
 
 #include <goro.h>
 #include <string.h>
@@ -42,6 +43,7 @@ static void start(void) {
     goro__signals_install();
     if (!made) goro__fatal("out of memory: cannot start the runtime; see ulimit -v");
     goro__nursery_start();
+    goro__upkeep_start();
     goro__monitor_start();
 }
 
@@ -58,6 +60,10 @@ void goro__start(void) {
     }
     pthread_mutex_unlock(&life_lock);
     if (!first) goro__unpin_own_code(pin);
+}
+
+bool goro__is_started(void) {
+    return load_acquire(&started);
 }
 
 void goro__at_shutdown(struct shutdown_hook *hook) {
@@ -146,6 +152,7 @@ static bool begin_stopping(void) {
 
 static void stop(void) {
     goro__monitor_stop();
+    goro__upkeep_stop();
     goro__nursery_stop();
     store_relaxed(&goro__poller, NULL);
     goro__signals_restore();

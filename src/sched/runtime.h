@@ -9,6 +9,8 @@ enum { MAX_PROCESSORS = 1024 };
 // Starts the runtime unless it is running. Call it outside the door.
 void goro__start(void);
 
+bool goro__is_started(void);
+
 struct shutdown_hook {
     void (*run)(void);
     struct shutdown_hook *next;

@@ -4,6 +4,7 @@
 #include "sched/runtime.h"
 
 #include <ctype.h>
+#include <goro/stack.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -11,6 +12,23 @@
 #define DEFAULT_STACK_SIZE ((size_t)256 << 10)
 
 struct settings goro__settings;
+
+// What the program has asked for, for the next start.
+static _Atomic size_t chosen_stack_size;
+static _Atomic bool measuring_chosen;
+
+int goro_stack_set_default(size_t size) {
+    if (size < STACK_SIZE_MIN || size > STACK_SIZE_MAX) return -EINVAL;
+    if (goro__is_started()) return -EBUSY;
+    chosen_stack_size = goro__stack_round_size(size);
+    return 0;
+}
+
+int goro_stack_measure(bool on) {
+    if (goro__is_started()) return -EBUSY;
+    measuring_chosen = on;
+    return 0;
+}
 
 // An empty variable counts as unset.
 static const char *variable(const char *name) {
@@ -60,7 +78,8 @@ static size_t read_stack_size(void) {
 void goro__read_settings(void) {
     struct settings *settings = &goro__settings;
     settings->processors = read_processors();
-    settings->stack_size = read_stack_size();
+    settings->stack_size = chosen_stack_size ? chosen_stack_size : read_stack_size();
+    settings->measures_stacks = measuring_chosen;
     settings->cpus = goro__cpus_allowed();
     settings->may_spin = settings->cpus > 1;
     settings->has_heavy_fence = goro__heavy_fence_register();

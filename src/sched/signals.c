@@ -1,6 +1,6 @@
 #include "sched/signals.h"
 
-#include "sched/census.h"
+#include "sched/fault.h"
 #include "sched/hog.h"
 #include "sched/settings.h"
 
@@ -31,23 +31,9 @@ static void on_stop_signal(int signal, siginfo_t *info, void *context) {
     }
 }
 
-static void report_overflow(struct stack stack) {
-    goro__begin_dying();
-    goro__report("fatal error: stack overflow\n\n");
-    goro__report_goroutine(&goroutine_of_stack(stack)->origin, "running");
-    goro__report("Its stack is %zu KiB. Raise that with GORO_STACK, or with the stack_size option "
-                 "of goro_go_with.\n",
-                 goro__stack_size(stack) >> 10);
-    goro__die();
-}
-
 static void on_fault(int signal, siginfo_t *info, void *context) {
-    struct stack stack;
     bool is_fault = info->si_code > 0; // otherwise it was sent
-    if (is_fault && goro__stack_find_by_guard(info->si_addr, &stack) &&
-        goroutine_of_stack(stack)->origin.func) {
-        report_overflow(stack);
-    }
+    if (is_fault && goro__handle_stack_fault(info, context)) return;
     if (pass_on(&earlier_fault_action, signal, info, context)) return;
     if (!is_fault && earlier_fault_action.sa_handler == SIG_IGN) return;
     // The signal comes again on return, from the same place, and ends the process as usual.

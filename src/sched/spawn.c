@@ -5,6 +5,7 @@
 #include "sched/job_pool.h"
 #include "sched/scheduler.h"
 #include "sched/settings.h"
+#include "sched/stacks.h"
 #include "sched/wait.h"
 
 #include <goro/goroutine.h>
@@ -17,28 +18,31 @@ enum { ID_BATCH = 1024, JOB_BATCH = JOBS_CACHED / 8 };
 static _Atomic uint64_t ids_taken;
 static _Atomic size_t spawned_by_plain_threads;
 
-static ALWAYS_INLINE void fill(struct job *job, struct origin origin, const void *args) {
+static ALWAYS_INLINE void fill(struct job *job, struct origin origin, const void *args,
+                               uint32_t flags) {
     struct extras *extras = origin.extras;
-    job->task.flags = TASK_JOB | (extras && extras->stack.top ? TASK_OWN_STACK : 0);
+    job->task.flags = TASK_JOB | flags;
     job->origin = origin;
     if (!extras || !extras->args) copy_value(job->args, args, origin.func->size);
     race_release(job);
 }
 
-static NOINLINE bool spawn_from_plain_thread(struct origin origin, const void *args) {
+static NOINLINE bool spawn_from_plain_thread(struct origin origin, const void *args,
+                                             uint32_t flags) {
     struct free_list jobs = {0};
     goro__jobs_take(&jobs, 1);
     if (!jobs.first) return false;
     origin.id = atomic_fetch_add(&ids_taken, 1) + 1;
-    fill(job_of(jobs.first), origin, args);
+    fill(job_of(jobs.first), origin, args, flags);
     atomic_fetch_add(&spawned_by_plain_threads, 1);
     goro__inject(jobs.first);
     return true;
 }
 
-static ALWAYS_INLINE bool spawn(struct machine *m, struct origin origin, const void *args) {
+static ALWAYS_INLINE bool spawn(struct machine *m, struct origin origin, const void *args,
+                                uint32_t flags) {
     struct processor *p = m->p;
-    if (unlikely(!p)) return spawn_from_plain_thread(origin, args);
+    if (unlikely(!p)) return spawn_from_plain_thread(origin, args, flags);
     if (unlikely(!p->jobs.first)) {
         goro__jobs_take(&p->jobs, JOB_BATCH);
         if (!p->jobs.first) return false;
@@ -49,7 +53,7 @@ static ALWAYS_INLINE bool spawn(struct machine *m, struct origin origin, const v
     }
     origin.id = ++p->next_id;
     struct task *task = free_list_pop(&p->jobs);
-    fill(job_of(task), origin, args);
+    fill(job_of(task), origin, args, flags);
     add_unshared(&p->spawned, 1);
     count_exchange(m);
 
@@ -67,7 +71,7 @@ static bool fits_in_job(const goro_func *func) {
 bool goro__spawn_inside(struct machine *m, const goro_func *func, const void *args,
                         const char *site) {
     ASSERT(fits_in_job(func));
-    return spawn(m, (struct origin){.func = func, .site = site}, args);
+    return spawn(m, (struct origin){.func = func, .site = site}, args, 0);
 }
 
 static struct extras *make_extras(const char *name, const goro_func *func, const void *args) {
@@ -99,8 +103,10 @@ static int spawn_with(goro_options options, struct origin origin, const void *ar
 
     struct machine *m = enter();
     if (join) origin.extras->joiner = m->g;
-    int error = own_stack ? goro__stack_reserve(stack_size, &origin.extras->stack) : 0;
-    if (!error && !spawn(m, origin, args)) {
+    uint32_t flags = (own_stack ? TASK_OWN_STACK : 0) | (options.compact ? TASK_COMPACT : 0);
+    size_t annex_size = options.compact ? sizeof(struct compact_goroutine) : 0;
+    int error = own_stack ? goro__stack_reserve(stack_size, annex_size, &origin.extras->stack) : 0;
+    if (!error && !spawn(m, origin, args, flags)) {
         if (own_stack) goro__stack_release(origin.extras->stack);
         error = -ENOMEM;
     }
@@ -130,7 +136,7 @@ static NOINLINE void spawn_or_panic(const goro_func *func, const void *args, con
 void goro_spawn(const goro_func *func, const void *args, const char *site) {
     struct machine *m = enter();
     bool spawned = likely(m->p && fits_in_job(func)) &&
-                   spawn(m, (struct origin){.func = func, .site = site}, args);
+                   spawn(m, (struct origin){.func = func, .site = site}, args, 0);
     leave(m);
     if (unlikely(!spawned)) spawn_or_panic(func, args, site);
 }

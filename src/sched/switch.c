@@ -19,7 +19,7 @@ static void wait_on_locked_thread(struct machine *m) {
 struct machine *goro__switch_slowly(struct machine *m, struct task *task) {
     struct goroutine *g = m->g;
     if (task == &g->task) return m;
-    if (task && task->flags == TASK_JOB && m->p->stacks.first) {
+    if (task && task->flags == TASK_JOB && m->p->stacks.first && !m->p->stacks.first->flags) {
         return begin(m, &g->context, goroutine_of(free_list_pop(&m->p->stacks)), task);
     }
     if (g->task.flags & (TASK_PLAIN | TASK_LOCKED)) {

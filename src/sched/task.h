@@ -15,6 +15,8 @@ enum task_flag {
     TASK_LOCKED = 1 << 2,    // runs only on `thread`, and waits there without switching
     TASK_PLAIN = 1 << 3,     // stands for a thread of the program's own, and is never in a queue
     TASK_HOG = 1 << 4,       // used up its last time slice
+    TASK_COLD = 1 << 5,      // its stack must be opened first; another thread may set this one
+    TASK_COMPACT = 1 << 6,   // stays for life
 };
 
 struct task {
@@ -47,7 +49,7 @@ struct job {
 };
 _Static_assert(sizeof(struct job) == (size_t)2 * CACHE_LINE, "a job fills two cache lines");
 
-// A goroutine that has begun. The record lies at the top of its stack.
+// A goroutine that has begun. The record lies at the top of its stack, or in a compact one's annex.
 //
 // No field holds its state, which would cost a store on each change. It is running while `context`
 // is NULL, runnable while it is in a run queue, and otherwise waiting for `wait_reason`.
@@ -60,6 +62,7 @@ struct goroutine {
     struct machine *thread;          // with TASK_LOCKED or TASK_PLAIN
     struct goro_deferred *deferred;  // the newest
     bool needs_cleanup;              // may have extras, locals, a panic's text or a locked thread
+    bool waits_off_stack;            // is compact, and may be frozen in this wait; see wait.h
     unsigned thread_locks;
 
     struct origin origin; // `func` is NULL while the stack has no goroutine
@@ -70,7 +73,8 @@ struct goroutine {
 };
 
 static inline struct goroutine *goroutine_of_stack(struct stack stack) {
-    return (void *)(stack.top - round_up(sizeof(struct goroutine), CACHE_LINE));
+    void *annex = goro__stack_annex(stack);
+    return annex ? annex : stack.top - round_up(sizeof(struct goroutine), CACHE_LINE);
 }
 
 #endif

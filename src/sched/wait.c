@@ -29,18 +29,19 @@ static int64_t time_out(struct machine *m, struct timer *timer, int64_t now) {
 
 struct machine *goro__park_until(struct machine *m, const char *reason, int64_t deadline) {
     if (deadline == NEVER) return goro__park(m, reason);
-    struct timeout timeout;
-    waiter_prepare(&timeout.waiter, m->g, true);
+    struct timeout local;
+    struct timeout *timeout = second_wait_record(m->g, &local);
+    waiter_prepare(&timeout->waiter, m->g, true);
     if (unlikely(!m->p)) {
         // A plain thread keeps its own time. If another source has won, its ready is on the way.
-        bool over = goro__plain_wait(m, deadline) || waiter_claim(&timeout.waiter);
+        bool over = goro__plain_wait(m, deadline) || waiter_claim(&timeout->waiter);
         return over ? m : goro__park(m, reason);
     }
-    timeout.timer.fire = time_out;
-    store_relaxed(&timeout.timer.wheel, NULL);
-    goro__timer_start(m, &timeout.timer, deadline);
+    timeout->timer.fire = time_out;
+    store_relaxed(&timeout->timer.wheel, NULL);
+    goro__timer_start(m, &timeout->timer, deadline);
     m = goro__park(m, reason);
-    goro__timer_stop(m, &timeout.timer);
+    goro__timer_stop(m, &timeout->timer);
     return m;
 }
 

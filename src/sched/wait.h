@@ -49,6 +49,29 @@ void goro__ready_urgently(struct machine *m, struct goroutine *g);
 // Readies, in order, the goroutines of a list that wait_queue_claim_all has filled.
 void goro__ready_all(struct machine *m, struct list *claimed);
 
+// A compact goroutine's stack is put away during a wait only if nothing that others touch is on it.
+// Call wait_record before each park, with the record on the stack, and use the one that it returns.
+// It lasts until the next wait. A wait with no record of its own says so with
+// wait_has_no_record. Deadlines and cancellations, which join a wait, use second_wait_record.
+#define wait_record(g, local) \
+    ((__typeof__(local))(is_compact(g) ? goro__record_off_stack(g, local, sizeof *(local)) \
+                                       : (local)))
+#define second_wait_record(g, local) \
+    ((__typeof__(local))(is_compact(g) ? goro__second_record_off_stack(g, local, sizeof *(local)) \
+                                       : (local)))
+
+// These return `local` if they have no room (compact_wait.c).
+void *goro__record_off_stack(struct goroutine *g, void *local, size_t size);
+void *goro__second_record_off_stack(struct goroutine *g, void *local, size_t size);
+
+static inline bool is_compact(const struct goroutine *g) {
+    return unlikely(g->task.flags & TASK_COMPACT);
+}
+
+static inline void wait_has_no_record(struct goroutine *g) {
+    if (is_compact(g)) g->waits_off_stack = true;
+}
+
 static inline struct waiter *waiter_of(struct link *link) {
     return CONTAINER_OF(link, struct waiter, link);
 }

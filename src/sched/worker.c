@@ -5,6 +5,7 @@
 #include "sched/hog.h"
 #include "sched/nursery.h"
 #include "sched/search.h"
+#include "sched/stacks.h"
 #include "sched/switch.h"
 
 #define SPARE_LIFETIME (2 * GORO_SECOND)
@@ -39,18 +40,19 @@ static void pass_to_locked(struct machine *m, struct machine *other) {
 static struct task *run(struct machine *m, struct task *task) {
     struct goroutine *g = goroutine_of(task);
     if (task->flags & TASK_JOB) {
-        begin(m, &m->scheduler, goro__stack_for_job(m->p, task), task);
+        begin(m, &m->scheduler, goro__stack_for_job(m, task), task);
     } else if (task->flags & TASK_LOCKED) {
         task->flags &= ~(uint32_t)TASK_HOG;
         pass_to_locked(m, g->thread);
         return NULL;
     } else {
         if (task->flags & TASK_HOG) begin_hog_turn(m->p, TIME_SLICE);
-        task->flags = 0;
+        task->flags &= ~(uint32_t)TASK_HOG;
         void *context;
         for (unsigned steps = 0; !(context = load_acquire(&g->context));) {
             goro__wait_step(m, &steps);
         }
+        if (peek(task->flags)) goro__stack_wake(m, g);
         resume(m, &m->scheduler, g, context);
     }
     if (m->finished) goro__stack_release(m->finished->stack);

@@ -1,42 +1,66 @@
-// Stacks are slots of large mappings, one size to an arena:
-//
-//     [ header | guard, stack | guard, stack | ... ]
-#include "platform/cpu.h"
-#include "platform/list.h"
-#include "platform/spin_lock.h"
-#include "stack/guard.h"
-#include "stack/stack.h"
+// Making arenas, and handing out their slots.
+#include "stack/arena.h"
 
-enum { MAX_SLOTS = 1024, SIZE_CLASSES = 31, STAGGER_LINES = 27 };
+#include "platform/cpu.h"
+#include "stack/blocks.h"
+#include "stack/compact.h"
+#include "stack/guard.h"
+
+enum { SIZE_CLASSES = 31, STAGGER_LINES = 27 };
 #define ARENA_SIZE ((size_t)512 << 20)
 
-struct arena {
-    struct arena *next; // among all arenas
-    struct link link;   // in its class's list, while it has a vacant slot
-    char *slots;
-    size_t stack_size, stride, mapped_size;
-    unsigned slot_count, vacant_count;
-    uint16_t vacant[MAX_SLOTS]; // the most recently used is last
-    bool reserved[MAX_SLOTS];
-    bool guarded[MAX_SLOTS]; // belongs to whoever has reserved the slot
-};
-
 static struct spin_lock lock;
-static _Atomic(struct arena *) arenas; // read without the lock by the overflow handler
 static struct size_class {
     struct list with_room;
-    unsigned slot_count;
-} classes[SIZE_CLASSES];
+    size_t slot_count;
+} classes[2][SIZE_CLASSES];
+
+// A walker pins and then reads the list; the sweep unlinks and then reads the pins.
+static _Atomic(struct arena *) arenas;
+static _Atomic size_t pins;
+static struct arena *retired; // the sweep's own
 
 size_t goro__stack_round_size(size_t size) {
     return (size_t)2 << (63 - __builtin_clzl(size - 1));
 }
 
-static struct size_class *class_of(size_t rounded_size) {
-    return &classes[__builtin_ctzl(rounded_size)];
+static struct size_class *class_for(size_t rounded_size, bool compact) {
+    return &classes[compact][__builtin_ctzl(rounded_size)];
 }
 
-static bool add_arena(struct size_class *class, size_t stack_size) {
+static struct size_class *class_of(const struct arena *arena) {
+    return class_for(arena->stack_size, arena->annex_stride);
+}
+
+static struct arena *map_arena(size_t stack_size, size_t annex_size, size_t stride, size_t count) {
+    size_t page = goro__page_size();
+    size_t annexes = round_up(sizeof(struct arena) + count * sizeof(struct slot), CACHE_LINE);
+    size_t annex_stride =
+        annex_size ? round_up(sizeof(struct annex) + annex_size, alignof(max_align_t)) : 0;
+    size_t start = round_up(annexes + count * annex_stride, page) + page;
+    // The last page keeps slots that are mapped afresh from merging with somebody else's mapping.
+    size_t size = start + count * stride + page;
+    struct arena *arena = goro__map(size);
+    if (!arena) return NULL;
+    *arena = (struct arena){
+        .start = (char *)arena + start,
+        .annexes = (char *)arena + annexes,
+        .stack_size = stack_size,
+        .stride = stride,
+        .annex_stride = annex_stride,
+        .page_size = page,
+        .mapped_size = size,
+        .slot_count = count,
+        .vacant_count = count,
+    };
+    for (size_t i = 0; i < count; i++) {
+        arena->vacant[i / 64] |= (uint64_t)1 << i % 64;
+    }
+    arena->has_markers = goro__guard_markers_work(arena->start);
+    return arena;
+}
+
+static bool add_arena(struct size_class *class, size_t stack_size, size_t annex_size) {
     // With an odd number of pages in a slot, tops spread over the sets of the TLB. The extra page
     // also makes up for the stagger.
     size_t page = goro__page_size();
@@ -46,59 +70,71 @@ static bool add_arena(struct size_class *class, size_t stack_size) {
     if (count > MAX_SLOTS) count = MAX_SLOTS;
     if (count > ARENA_SIZE / stride) count = ARENA_SIZE / stride + 1;
 
-    size_t header_size = round_up(sizeof(struct arena), page);
-    struct arena *arena = goro__map(header_size + count * stride);
-    if (!arena) return false;
-    arena->slots = (char *)arena + header_size;
-    arena->stack_size = stack_size;
-    arena->stride = stride;
-    arena->mapped_size = header_size + count * stride;
-    arena->slot_count = arena->vacant_count = (unsigned)count;
-    for (size_t i = 0; i < count; i++) {
-        arena->vacant[i] = (uint16_t)(count - 1 - i);
+    struct arena *arena = NULL;
+    for (; count > 0 && !arena; count /= 2) {
+        arena = map_arena(stack_size, annex_size, stride, count);
     }
+    if (!arena) return false;
     class->slot_count += arena->slot_count;
     list_append(&class->with_room, &arena->link);
-    arena->next = load_relaxed(&arenas);
-    store_release(&arenas, arena);
+    store_relaxed(&arena->next, load_relaxed(&arenas));
+    atomic_store(&arenas, arena);
     return true;
 }
 
 // Tops are staggered, or they would all compete for the same few sets of the data cache.
-static struct stack stack_in(struct arena *arena, size_t slot) {
-    char *end = arena->slots + (slot + 1) * arena->stride;
-    return (struct stack){end - slot * 5 % STAGGER_LINES * CACHE_LINE, arena};
+struct stack goro__stack_in(struct arena *arena, size_t index) {
+    char *end = slot_start(arena, index + 1);
+    return (struct stack){end - index * 5 % STAGGER_LINES * CACHE_LINE, arena};
 }
 
-int goro__stack_reserve(size_t size, struct stack *stack) {
-    size = goro__stack_round_size(size);
-    struct size_class *class = class_of(size);
-    spin_lock(&lock);
-    if (!class->with_room.first && !add_arena(class, size)) {
-        spin_unlock(&lock);
-        return -ENOMEM;
+// Taking the lowest leaves long vacant runs, whose page tables can be freed.
+static size_t take_slot(struct arena *arena) {
+    size_t word = 0;
+    while (!arena->vacant[word]) {
+        word++;
     }
-    struct arena *arena = CONTAINER_OF(class->with_room.first, struct arena, link);
-    size_t slot = arena->vacant[--arena->vacant_count];
-    arena->reserved[slot] = true;
-    if (arena->vacant_count == 0) list_remove(&class->with_room, &arena->link);
-    spin_unlock(&lock);
+    size_t index = word * 64 + (size_t)__builtin_ctzll(arena->vacant[word]);
+    arena->vacant[word] &= arena->vacant[word] - 1;
+    arena->seen_empty = false;
+    if (--arena->vacant_count == 0) list_remove(&class_of(arena)->with_room, &arena->link);
+    return index;
+}
 
-    *stack = stack_in(arena, slot);
-    int error = arena->guarded[slot] ? 0 : goro__guard_install(arena->slots + slot * arena->stride);
-    arena->guarded[slot] = !error;
-    if (error) goro__stack_release(*stack);
-    return error;
+size_t goro__stack_reserve_batch(size_t size, size_t annex_size, struct stack *stacks,
+                                 size_t most) {
+    size = goro__stack_round_size(size);
+    struct size_class *class = class_for(size, annex_size);
+    size_t count = 0;
+    spin_lock(&lock);
+    if (class->with_room.first || add_arena(class, size, annex_size)) {
+        struct arena *arena = CONTAINER_OF(class->with_room.first, struct arena, link);
+        // A program with few stacks should not pay for many.
+        size_t worthwhile = arena->has_markers ? arena->slot_count / 4 : 1;
+        do {
+            stacks[count++] = goro__stack_in(arena, take_slot(arena));
+        } while (count < most && count < worthwhile && arena->vacant_count > 0);
+    }
+    spin_unlock(&lock);
+    if (count > 1) goro__prepare_batch(stacks, count);
+    return count;
+}
+
+int goro__stack_reserve(size_t size, size_t annex_size, struct stack *stack) {
+    return goro__stack_reserve_batch(size, annex_size, stack, 1) ? 0 : -ENOMEM;
 }
 
 void goro__stack_release(struct stack stack) {
     struct arena *arena = stack.arena;
-    size_t slot = (size_t)(stack.top - 1 - arena->slots) / arena->stride;
+    size_t index = slot_of(stack);
+    spin_lock(&arena->slots[index].lock);
+    set_state(arena, index, SLOT_USED);
+    spin_unlock(&arena->slots[index].lock);
+
     spin_lock(&lock);
-    if (arena->vacant_count == 0)
-        list_prepend(&class_of(arena->stack_size)->with_room, &arena->link);
-    arena->vacant[arena->vacant_count++] = (uint16_t)slot;
-    arena->reserved[slot] = false;
+    if (arena->vacant_count++ == 0) list_prepend(&class_of(arena)->with_room, &arena->link);
+    arena->vacant[index / 64] |= (uint64_t)1 << index % 64;
+    unsettle(arena);
     spin_unlock(&lock);
 }
 
@@ -106,31 +142,106 @@ size_t goro__stack_size(struct stack stack) {
     return stack.arena->stack_size;
 }
 
-bool goro__stack_find_by_guard(const void *address, struct stack *stack) {
-    for (struct arena *arena = load_acquire(&arenas); arena; arena = arena->next) {
-        size_t offset = (uintptr_t)address - (uintptr_t)arena->slots;
-        if (offset / arena->stride < arena->slot_count && offset % arena->stride < GUARD_SIZE) {
-            *stack = stack_in(arena, offset / arena->stride);
-            return true;
+char *goro__stack_limit(struct stack stack) {
+    return slot_start(stack.arena, slot_of(stack)) + GUARD_SIZE;
+}
+
+void *goro__stack_annex(struct stack stack) {
+    return stack.arena->annex_stride ? annex_at(stack.arena, slot_of(stack))->room : NULL;
+}
+
+// ---- Walking
+
+void goro__arenas_pin(void) {
+    atomic_fetch_add(&pins, 1);
+}
+
+void goro__arenas_unpin(void) {
+    atomic_fetch_sub(&pins, 1);
+}
+
+struct arena *goro__first_arena(void) {
+    return atomic_load(&arenas);
+}
+
+struct arena *goro__arena_holding(const void *address) {
+    FOR_EACH_ARENA(arena) {
+        if ((uintptr_t)address - (uintptr_t)arena->start < arena->slot_count * arena->stride) {
+            return arena;
         }
     }
-    return false;
+    return NULL;
+}
+
+bool goro__stack_find(const void *address, struct stack *stack) {
+    goro__arenas_pin();
+    struct arena *arena = goro__arena_holding(address);
+    bool found = arena && state_at(arena, slot_holding(arena, address)) >= SLOT_ACTIVE;
+    if (found) *stack = goro__stack_in(arena, slot_holding(arena, address));
+    goro__arenas_unpin();
+    return found;
 }
 
 void goro__stack_each(void (*visit)(struct stack stack, void *arg), void *arg) {
-    for (struct arena *arena = load_acquire(&arenas); arena; arena = arena->next) {
-        for (size_t slot = 0; slot < arena->slot_count; slot++) {
-            if (arena->reserved[slot]) visit(stack_in(arena, slot), arg);
+    goro__arenas_pin();
+    FOR_EACH_ARENA(arena) {
+        for (size_t i = 0; i < arena->slot_count; i++) {
+            if (state_at(arena, i) >= SLOT_ACTIVE) visit(goro__stack_in(arena, i), arg);
         }
+    }
+    goro__arenas_unpin();
+}
+
+// ---- Unmapping
+
+// With the lock held. The arena keeps its `next`, for walkers that stand on it.
+static void retire(struct arena *arena, _Atomic(struct arena *) *place) {
+    atomic_store(place, load_relaxed(&arena->next));
+    if (arena->vacant_count > 0) list_remove(&class_of(arena)->with_room, &arena->link);
+    class_of(arena)->slot_count -= arena->slot_count;
+    arena->next_retired = retired;
+    retired = arena;
+}
+
+// Others change only the head of the list, so the long part of the search needs no lock.
+static _Atomic(struct arena *) *place_of(struct arena *arena) {
+    _Atomic(struct arena *) *place = &arenas;
+    while (atomic_load(place) != arena) {
+        place = &atomic_load(place)->next;
+    }
+    return place;
+}
+
+bool goro__arena_retire_if_empty(struct arena *arena) {
+    if (peek(arena->vacant_count) != arena->slot_count) return false;
+    _Atomic(struct arena *) *place = peek(arena->seen_empty) ? place_of(arena) : NULL;
+    spin_lock(&lock);
+    bool empty = arena->vacant_count == arena->slot_count;
+    if (empty && arena->seen_empty && place && load_relaxed(place) == arena) retire(arena, place);
+    arena->seen_empty = empty;
+    spin_unlock(&lock);
+    return empty;
+}
+
+static void unmap_retired(void) {
+    while (retired) {
+        struct arena *arena = retired;
+        retired = arena->next_retired;
+        goro__guards_forget(&(struct run){arena, 0, arena->slot_count});
+        goro__shadow_unmap(arena);
+        goro__unmap(arena, arena->mapped_size);
     }
 }
 
+bool goro__arenas_unmap_retired(void) {
+    if (atomic_load(&pins) == 0) unmap_retired();
+    return !retired;
+}
+
 void goro__stack_free_all(void) {
-    struct arena *arena = atomic_exchange(&arenas, NULL);
-    while (arena) {
-        struct arena *next = arena->next;
-        *class_of(arena->stack_size) = (struct size_class){0};
-        goro__unmap(arena, arena->mapped_size);
-        arena = next;
+    while (load_relaxed(&arenas)) {
+        retire(load_relaxed(&arenas), &arenas);
     }
+    unmap_retired();
+    goro__blocks_trim();
 }

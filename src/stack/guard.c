@@ -1,29 +1,191 @@
+// Since Linux 6.13 a guard is a marker in the page table, and every stack keeps its own. Before
+// that, and in locked memory, it is an inaccessible mapping, of which a process may have only so
+// many. Then a bounded number of guards is armed: whoever needs one more takes them from suspended
+// stacks, which get theirs back when they are opened.
 #include "stack/guard.h"
 
-#include "platform/os.h"
+#include "stack/pages.h"
+#include "stack/watch.h"
 
-#include <sys/mman.h>
 #include <sys/syscall.h>
 
-enum { GUARD_INSTALL = 102 }; // MADV_GUARD_INSTALL, of Linux 6.13
+enum { USUAL_MAP_COUNT = 65530, SMALLEST_BUDGET = 64, EVICTION_BATCH = 256 };
 
-enum method { METHOD_UNKNOWN, METHOD_MARKERS, METHOD_PROTECTION };
+static _Atomic size_t armed, budget;
+static _Atomic bool evicting;
 
 // An emulator may accept the advice and do nothing, so have the kernel write into the guard.
-static bool marker_works(void *guard) {
-    return SYSTEM_CALL(SYS_madvise, guard, GUARD_SIZE, GUARD_INSTALL) == 0 &&
+bool goro__guard_markers_work(char *guard) {
+    return goro__pages_advise(guard, guard + GUARD_SIZE, ADVICE_GUARD) &&
            SYSTEM_CALL(SYS_clock_gettime, CLOCK_MONOTONIC, guard) == -EFAULT;
 }
 
-int goro__guard_install(void *guard) {
-    static _Atomic enum method method;
-    if (load_relaxed(&method) == METHOD_UNKNOWN) {
-        store_relaxed(&method, marker_works(guard) ? METHOD_MARKERS : METHOD_PROTECTION);
+// Guards and frozen stacks together leave the program half of its mappings.
+size_t goro__stretch_budget(void) {
+    if (!load_relaxed(&budget)) {
+        char text[32] = "";
+        goro__read_text("/proc/sys/vm/max_map_count", text, sizeof text);
+        size_t count = 0;
+        for (const char *digit = text; *digit >= '0' && *digit <= '9'; digit++) {
+            count = count * 10 + (size_t)(*digit - '0');
+        }
+        store_relaxed(&budget, (count ? count : USUAL_MAP_COUNT) / 8 + 1);
     }
-    // Markers cost no mapping, but are refused in locked memory.
-    if (load_relaxed(&method) == METHOD_MARKERS &&
-        SYSTEM_CALL(SYS_madvise, guard, GUARD_SIZE, GUARD_INSTALL) == 0) {
-        return 0;
+    return load_relaxed(&budget);
+}
+
+static enum guard_kind guard_at(struct arena *arena, size_t index) {
+    return load_relaxed(&arena->slots[index].guard);
+}
+
+void goro__guards_forget(const struct run *run) {
+    size_t count = 0;
+    for (size_t i = run->first; i < run->end; i++) {
+        count += guard_at(run->arena, i) == GUARD_ARMED;
+        store_relaxed(&run->arena->slots[i].guard, GUARD_NONE);
     }
-    return (int)SYSTEM_CALL(SYS_mprotect, guard, GUARD_SIZE, PROT_NONE);
+    atomic_fetch_sub(&run->arena->armed, count);
+    atomic_fetch_sub(&armed, count);
+}
+
+void goro__prepare_batch(const struct stack *stacks, size_t count) {
+    struct arena *arena = stacks[0].arena;
+    struct iovec guards[STACK_BATCH];
+    struct iovec tops[STACK_BATCH];
+    struct slot *bare[STACK_BATCH];
+    size_t bare_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t index = slot_of(stacks[i]);
+        struct slot *slot = &arena->slots[index];
+        spin_lock(&slot->lock);
+        if (guard_at(arena, index) != GUARD_NONE) {
+            spin_unlock(&slot->lock);
+            continue;
+        }
+        set_state(arena, index, SLOT_USED);
+        guards[bare_count] = (struct iovec){slot_start(arena, index), GUARD_SIZE};
+        tops[bare_count] = (struct iovec){page_start(arena, stacks[i].top - 1), arena->page_size};
+        bare[bare_count++] = slot;
+    }
+    if (bare_count == 0) return;
+    size_t marked = goro__pages_advise_each(guards, bare_count, ADVICE_GUARD);
+    goro__pages_advise_each(tops, marked, ADVICE_POPULATE);
+    for (size_t i = 0; i < bare_count; i++) {
+        if (i < marked) store_relaxed(&bare[i]->guard, GUARD_MARKED);
+        spin_unlock(&bare[i]->lock);
+    }
+}
+
+// ---- Eviction
+
+static bool is_armed(struct arena *arena, size_t index) {
+    return guard_at(arena, index) == GUARD_ARMED;
+}
+
+static size_t disarm(struct run *run) {
+    size_t count = run->end - run->first;
+    if (count > 0) {
+        // A failure may leave some guards up. Arming those again does no harm.
+        goro__pages_protect(slot_start(run->arena, run->first), slot_start(run->arena, run->end),
+                            PROT_READ | PROT_WRITE);
+        goro__guards_forget(run);
+    }
+    run_unlock(run);
+    return count;
+}
+
+static size_t evict_from(struct arena *arena, const struct warden *warden) {
+    goro__watch_slots(arena, warden, SLOT_FLAGGED_BY_EVICTION, is_armed);
+    size_t count = 0;
+    struct run run = {.arena = arena};
+    for (size_t i = 0; i < arena->slot_count; i++) {
+        if (is_armed(arena, i)) {
+            spin_lock(&arena->slots[i].lock);
+            bool unused = state_at(arena, i) < SLOT_ACTIVE ||
+                          goro__sight(arena, i, warden).stack_pointer != NULL;
+            if (unused && is_armed(arena, i)) {
+                run_add(&run, i);
+                continue;
+            }
+            spin_unlock(&arena->slots[i].lock);
+        }
+        count += disarm(&run);
+    }
+    return count + disarm(&run);
+}
+
+// Goes on from the arena where the last eviction ended, so that all take their turn.
+static size_t evict(const struct warden *warden) {
+    static struct arena *last; // only compared: it may be gone
+    goro__arenas_pin();
+    struct arena *first = goro__first_arena();
+    struct arena *arena = first;
+    while (arena && arena != last) {
+        arena = atomic_load(&arena->next);
+    }
+    size_t count = 0;
+    for (int laps = 0; laps < 2 && count < EVICTION_BATCH;) {
+        arena = arena ? atomic_load(&arena->next) : NULL;
+        if (!arena) {
+            arena = first;
+            laps++;
+        }
+        if (load_relaxed(&arena->armed)) count += evict_from(arena, warden);
+    }
+    last = arena;
+    goro__arenas_unpin();
+    return count;
+}
+
+// Returns false if every armed guard is in use.
+static bool make_room(const struct warden *warden) {
+    if (atomic_exchange(&evicting, true)) {
+        for (unsigned steps = 0; atomic_load(&evicting);) {
+            warden->wait_step(warden, &steps);
+        }
+        return true;
+    }
+    size_t count = evict(warden);
+    atomic_store(&evicting, false);
+    return count > 0;
+}
+
+// ---- Opening
+
+enum arming { ARMING_DONE, ARMING_OVER_BUDGET, ARMING_REFUSED };
+
+static enum arming install(struct arena *arena, size_t index, bool over_budget) {
+    char *guard = slot_start(arena, index);
+    if (arena->has_markers && goro__pages_advise(guard, guard + GUARD_SIZE, ADVICE_GUARD)) {
+        store_relaxed(&arena->slots[index].guard, GUARD_MARKED);
+        return ARMING_DONE;
+    }
+    if (!over_budget && load_relaxed(&armed) >= goro__stretch_budget()) return ARMING_OVER_BUDGET;
+    if (!goro__pages_protect(guard, guard + GUARD_SIZE, PROT_NONE)) {
+        // The program has more mappings than its half.
+        size_t fewer = load_relaxed(&armed) / 2;
+        store_relaxed(&budget, fewer > SMALLEST_BUDGET ? fewer : SMALLEST_BUDGET);
+        return ARMING_REFUSED;
+    }
+    store_relaxed(&arena->slots[index].guard, GUARD_ARMED);
+    atomic_fetch_add(&arena->armed, 1);
+    atomic_fetch_add(&armed, 1);
+    return ARMING_DONE;
+}
+
+bool goro__stack_open(struct stack stack, const struct warden *warden) {
+    struct arena *arena = stack.arena;
+    size_t index = slot_of(stack);
+    for (bool last_chance = false;; last_chance = !make_room(warden)) {
+        spin_lock(&arena->slots[index].lock);
+        goro__stack_thaw(stack);
+        enum arming result =
+            guard_at(arena, index) == GUARD_NONE ? install(arena, index, last_chance) : ARMING_DONE;
+        if (result == ARMING_DONE) {
+            set_state(arena, index, SLOT_ACTIVE);
+            unsettle(arena);
+        }
+        spin_unlock(&arena->slots[index].lock);
+        if (result == ARMING_DONE || last_chance) return result == ARMING_DONE;
+    }
 }

@@ -2,12 +2,18 @@
 #ifndef GORO_STACK_GUARD_H
 #define GORO_STACK_GUARD_H
 
-#include "platform/compiler.h"
+#include "stack/arena.h"
 
-// What stack probes on AArch64 assume, and wide enough for most frames that have no probes.
-enum { GUARD_SIZE = 64 << 10 };
+// Says whether the kernel makes guards in the page table. It may put one at `guard` to find out.
+bool goro__guard_markers_work(char *guard);
 
-// Returns 0 or a negative errno value.
-int goro__guard_install(void *guard);
+// Gives reserved stacks of one arena their guards and top pages, as far as that works.
+void goro__prepare_batch(const struct stack *stacks, size_t count);
+
+// Records that the slots have lost their guards.
+void goro__guards_forget(const struct run *run);
+
+// How many inaccessible stretches guards may make, and frozen stacks again. Each adds two mappings.
+size_t goro__stretch_budget(void);
 
 #endif

@@ -1,5 +1,9 @@
 // Stacks: address space with a guard below it, which the kernel commits as it is touched.
 // None of these calls into libc's allocator, so all may be called inside the door.
+//
+// A stack is reserved, opened, used and released. While its user is suspended, it may lose its dead
+// pages, its guard or, if it is compact, all its pages. That happens only after the user has been
+// flagged (see struct warden), and a flagged user opens the stack again before it resumes.
 #ifndef GORO_STACK_STACK_H
 #define GORO_STACK_STACK_H
 
@@ -8,27 +12,91 @@
 #define STACK_SIZE_MIN ((size_t)16 << 10)
 #define STACK_SIZE_MAX ((size_t)1 << 30)
 
+enum { STACK_BATCH = 32 };
+
 struct stack {
     char *top;           // aligned to a cache line
     struct arena *arena; // where it was carved from
 };
 
+// What the scheduler knows about a stack's user.
+struct sighting {
+    bool flagged;
+    bool may_compact;    // no part of the runtime will touch the stack before it is opened
+    char *stack_pointer; // NULL unless the user is suspended
+};
+
+// How this layer deals with the users of open stacks.
+struct warden {
+    // Asks the user to open the stack before it next resumes. The request may get lost.
+    void (*flag)(struct stack stack);
+    // After this, a flag that is still there will be honoured. It is called with no lock held.
+    void (*fence)(const struct warden *warden);
+    // One step of waiting for a thread that may be in a fence. *steps starts at 0.
+    void (*wait_step)(const struct warden *warden, unsigned *steps);
+    // Follows a fence. A user that is flagged and suspended stays so during the call.
+    struct sighting (*look)(struct stack stack);
+};
+
+// ---- Reserving (arena.c)
+
 // The size that a request for `size` bytes is rounded up to.
 size_t goro__stack_round_size(size_t size);
 
 // Reserves at least `size` bytes, which must be in range. Returns 0 or a negative errno value.
-int goro__stack_reserve(size_t size, struct stack *stack);
+// With an `annex_size`, which must always be the same, the stack is compact: it has that much
+// memory on the side, for what must stay within reach.
+int goro__stack_reserve(size_t size, size_t annex_size, struct stack *stack);
+
+// Reserves up to `most` stacks, which is STACK_BATCH at most, as far as it is cheaper to make them
+// ready together. Returns how many, which is 0 if out of memory.
+size_t goro__stack_reserve_batch(size_t size, size_t annex_size, struct stack *stacks, size_t most);
+
 void goro__stack_release(struct stack stack);
 
 size_t goro__stack_size(struct stack stack);
 
-// Finds the stack whose guard holds `address`. Safe in a signal handler.
-bool goro__stack_find_by_guard(const void *address, struct stack *stack);
+// The lowest address above the guard.
+char *goro__stack_limit(struct stack stack);
 
-// Visits every reserved stack. None may be reserved or released meanwhile.
+// NULL unless the stack is compact. It is aligned as malloc's memory is.
+void *goro__stack_annex(struct stack stack);
+
+// Finds the open stack that holds `address`, or whose guard does. Safe in a signal handler.
+bool goro__stack_find(const void *address, struct stack *stack);
+
+// Visits every open stack. None may be opened or released meanwhile.
 void goro__stack_each(void (*visit)(struct stack stack, void *arg), void *arg);
 
 // Unmaps every stack, reserved or not.
 void goro__stack_free_all(void);
+
+// ---- Opening (guard.c)
+
+// Gives the stack its guard and its contents. Returns false if the system refuses the guard. The
+// caller holds no lock, and lets no fence pass from the return until the user is running.
+bool goro__stack_open(struct stack stack, const struct warden *warden);
+
+// ---- Giving memory back (sweep.c)
+
+// Gives back what has not been used since the sweep before. Returns whether a later sweep would
+// find more, even if nothing ran meanwhile. Only one thread calls it.
+bool goro__stack_sweep(const struct warden *warden);
+
+// ---- Measuring (pages.c)
+
+// Discards the contents of a stack that has just been opened.
+void goro__stack_wipe(struct stack stack);
+
+// The distance from the top to the lowest page in memory.
+size_t goro__stack_depth(struct stack stack);
+
+// ---- Compact stacks (compact.c)
+
+// Brings back the contents, if they have been put away. They may be put away again a sweep later.
+void goro__stack_thaw(struct stack stack);
+
+// For the handler of a fault. Returns true if compaction caused it, and the access can be repeated.
+bool goro__stack_serve_fault(const void *address);
 
 #endif

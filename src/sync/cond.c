@@ -11,10 +11,11 @@ struct cond {
 
 DEFINE_OPAQUE(cond_of, goro_cond, struct cond);
 
-static struct machine *join(goro_ctx *ctx, struct cond *cond, struct waiter *self) {
+static struct machine *join(goro_ctx *ctx, struct cond *cond, struct waiter **self) {
     struct machine *m = enter_guard(&cond->guard);
-    waiter_prepare_for(self, m, ctx);
-    list_append(&cond->waiters, &self->link);
+    *self = wait_record(m->g, *self);
+    waiter_prepare_for(*self, m, ctx);
+    list_append(&cond->waiters, &(*self)->link);
     biased_unlock(m, &cond->guard);
     return m;
 }
@@ -39,13 +40,14 @@ int goro_cond_wait_ctx(goro_ctx *ctx, goro_cond *cond, goro_mutex *outside) {
     if (ctx && goro_ctx_err(ctx)) return goro_ctx_err(ctx);
 
     race_release(mutex);
-    struct waiter self;
+    struct waiter local;
+    struct waiter *self = &local;
     struct list woken = {0};
     struct machine *m = join(ctx, cond_of(cond), &self);
     biased_lock(m, &mutex->guard);
     if (mutex->locked) mutex_release(mutex, &woken);
     biased_unlock(m, &mutex->guard);
-    int result = await_signal(m, ctx, cond_of(cond), &self, &woken);
+    int result = await_signal(m, ctx, cond_of(cond), self, &woken);
     goro_mutex_lock(outside);
     return result;
 }
@@ -70,7 +72,8 @@ int goro_cond_wait_rwmutex(goro_ctx *ctx, goro_cond *cond, goro_rwmutex *outside
     if (goro_ctx_err(ctx)) return goro_ctx_err(ctx);
 
     race_release(writing ? writes_edge(lock) : reads_edge(lock));
-    struct waiter self;
+    struct waiter local;
+    struct waiter *self = &local;
     struct list woken = {0};
     struct machine *m = join(ctx, cond_of(cond), &self);
     biased_lock(m, rwmutex_guard(lock));
@@ -80,7 +83,7 @@ int goro_cond_wait_rwmutex(goro_ctx *ctx, goro_cond *cond, goro_rwmutex *outside
         goro__rwmutex_release_read(m, lock, &woken);
     }
     biased_unlock(m, rwmutex_guard(lock));
-    int result = await_signal(m, ctx, cond_of(cond), &self, &woken);
+    int result = await_signal(m, ctx, cond_of(cond), self, &woken);
     (writing ? goro_rwmutex_lock : goro_rwmutex_rlock)(outside);
     return result;
 }

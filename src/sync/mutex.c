@@ -15,7 +15,8 @@ static bool is_starved(const struct mutex_waiter *waiter) {
 }
 
 bool goro__mutex_wait(struct machine **m, goro_ctx *ctx, struct mutex *mutex, const char *reason) {
-    struct mutex_waiter self;
+    struct mutex_waiter local;
+    int64_t since = 0;
     for (bool woken = false;; woken = true) {
         if (!mutex->starving && worth_spinning(*m)) {
             biased_unlock(*m, &mutex->guard);
@@ -25,20 +26,22 @@ bool goro__mutex_wait(struct machine **m, goro_ctx *ctx, struct mutex *mutex, co
         if (woken) mutex->waking = false;
         if (mutex_try(mutex)) return true;
 
-        waiter_prepare_for(&self.waiter, *m, ctx);
+        struct mutex_waiter *self = wait_record((*m)->g, &local);
+        if (!woken) since = goro__clock();
+        self->since = since;
+        waiter_prepare_for(&self->waiter, *m, ctx);
         if (woken) {
-            mutex->starving = is_starved(&self);
-            list_prepend(&mutex->waiters, &self.waiter.link);
+            mutex->starving = is_starved(self);
+            list_prepend(&mutex->waiters, &self->waiter.link);
         } else {
-            self.since = goro__clock();
-            list_append(&mutex->waiters, &self.waiter.link);
+            list_append(&mutex->waiters, &self->waiter.link);
         }
         biased_unlock(*m, &mutex->guard);
-        if (!park_in_queue(m, ctx, reason, &mutex->guard, &mutex->waiters, &self.waiter)) {
+        if (!park_in_queue(m, ctx, reason, &mutex->guard, &mutex->waiters, &self->waiter)) {
             return false;
         }
         biased_lock(*m, &mutex->guard);
-        if (self.waiter.ok) return true;
+        if (self->waiter.ok) return true;
         if (mutex_try(mutex)) {
             mutex->waking = false;
             return true;

@@ -52,7 +52,8 @@ static NOINLINE bool read_slowly(goro_ctx *ctx, struct rwmutex *lock, bool may_w
         locked = try_read(m, lock);
         struct waiter self;
         if (!locked && may_wait &&
-            join_queue_and_park(&m, ctx, "sync.RWMutex.RLock", guard, &lock->waiters, &self)) {
+            join_queue_and_park(&m, ctx, "sync.RWMutex.RLock", guard, &lock->waiters,
+                                wait_record(m->g, &self))) {
             locked = true; // the writer has counted it
         } else {
             biased_unlock(m, guard);

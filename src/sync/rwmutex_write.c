@@ -26,12 +26,13 @@ static bool wait_for_readers(struct machine **m, goro_ctx *ctx, struct rwmutex *
         biased_lock(*m, guard);
         if (lock->readers == 0) return true;
     }
-    struct waiter self;
-    waiter_prepare_for(&self, *m, ctx);
-    list_prepend(&lock->waiters, &self.link);
+    struct waiter local;
+    struct waiter *self = wait_record((*m)->g, &local);
+    waiter_prepare_for(self, *m, ctx);
+    list_prepend(&lock->waiters, &self->link);
     lock->writer = WRITER_PARKED;
     biased_unlock(*m, guard);
-    if (!park_in_queue(m, ctx, "sync.RWMutex.Lock", guard, &lock->waiters, &self)) return false;
+    if (!park_in_queue(m, ctx, "sync.RWMutex.Lock", guard, &lock->waiters, self)) return false;
     biased_lock(*m, guard);
     return true;
 }

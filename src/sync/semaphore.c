@@ -49,10 +49,12 @@ static void serve_waiters(goro_semaphore *semaphore, struct list *woken) {
 static NOINLINE bool wait_for_weight(struct machine *m, goro_ctx *ctx, goro_semaphore *semaphore,
                                      int64_t weight) {
     struct semaphore *state = state_of(semaphore);
-    struct request self = {.weight = weight};
+    struct request local;
+    struct request *self = wait_record(m->g, &local);
+    self->weight = weight;
     struct list never_served = {0};
     struct list *queue = weight <= semaphore->size ? &state->waiters : &never_served;
-    if (join_queue_and_park(&m, ctx, "semacquire", &state->guard, queue, &self.waiter)) {
+    if (join_queue_and_park(&m, ctx, "semacquire", &state->guard, queue, &self->waiter)) {
         leave(m);
         return true;
     }

@@ -53,7 +53,7 @@ static bool wait_for_zero(goro_ctx *ctx, struct wait_group *group) {
     struct waiter self;
     bool reached = group->count == 0;
     if (!reached && join_queue_and_park(&m, ctx, "sync.WaitGroup.Wait", &group->guard,
-                                        &group->waiters, &self)) {
+                                        &group->waiters, wait_record(m->g, &self))) {
         reached = true;
     } else {
         biased_unlock(m, &group->guard);

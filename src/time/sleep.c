@@ -12,5 +12,6 @@ void goro_sleep(goro_duration duration) {
     int64_t deadline = earlier(goro__deadline_after(duration), NEVER - 1);
     struct machine *m = enter();
     wait_contest(m->g);
+    wait_has_no_record(m->g);
     leave(goro__park_until(m, "sleep", deadline));
 }

@@ -1,0 +1,33 @@
+// Choosing the size of goroutines' stacks. A stack is address space: only the pages that a
+// goroutine touches take memory, and they are given back when it has been parked for a while.
+#ifndef GORO_STACK_H
+#define GORO_STACK_H
+
+#include <goro/base.h>
+
+GORO_BEGIN_DECLS
+
+// Sets the size of the stacks of goroutines that ask for none, in place of GORO_STACK. It is
+// rounded up to a power of two. Returns 0, -EINVAL unless it is from 16 KiB to 1 GiB, or -EBUSY if
+// the runtime is running: call it before goro's first use, or after goro_shutdown.
+GORO_API int goro_stack_set_default(size_t size);
+
+// Turns on or off the measuring that goro_stack_marks reports. While it is on, each goroutine takes
+// several microseconds longer. Returns 0, or -EBUSY as goro_stack_set_default does.
+GORO_API int goro_stack_measure(bool on);
+
+// The deepest that any goroutine started with one function has gone.
+typedef struct goro_stack_mark {
+    const char *name;  // of the function, cut to 63 bytes; valid for ever
+    size_t used;       // in bytes, and at most a page too high
+    size_t stack_size; // of the goroutine that went deepest
+} goro_stack_mark;
+
+// Stores up to `room` marks, the deepest first, and returns how many there are in all. They cover
+// the goroutines, live or finished, that ran while measuring was on. It stops the scheduler while
+// it looks at the live ones.
+GORO_API size_t goro_stack_marks(goro_stack_mark *marks, size_t room);
+
+GORO_END_DECLS
+
+#endif

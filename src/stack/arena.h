@@ -1,0 +1,153 @@
+// Stacks are slots of large mappings, one size to an arena:
+//
+//     [ header, annexes | seed page | guard, stack | guard, stack | ... | last page ]
+//
+// Lock order: slots, by rising address; compaction's lock; the block pool's. The lock of the
+// arenas' lists is taken alone. Nobody waits for a fence while holding any of them.
+#ifndef GORO_STACK_ARENA_H
+#define GORO_STACK_ARENA_H
+
+#include "platform/list.h"
+#include "platform/spin_lock.h"
+#include "stack/stack.h"
+
+enum { MAX_SLOTS = 1024 };
+
+// What stack probes on AArch64 assume, and wide enough for most frames that have no probes.
+enum { GUARD_SIZE = 64 << 10 };
+
+enum slot_state {
+    // Vacant, or reserved and not yet opened.
+    SLOT_CLEAN, // has no pages
+    SLOT_STALE, // has been unused since the last sweep
+    SLOT_USED,
+
+    // Open. Opening leads back here from any state.
+    SLOT_ACTIVE,
+    // Its user has been flagged, and only whoever did that knows when the fence has passed.
+    SLOT_FLAGGED_BY_SWEEP,
+    SLOT_FLAGGED_BY_EVICTION,
+    // From here on, a suspended user stays so while the slot is locked. A slot that wrongly gets
+    // this far loses pages or its guard under a running goroutine.
+    SLOT_WATCHED,
+    SLOT_RESTING, // its user has been suspended since the last sweep
+    SLOT_SETTLED, // nothing more can be given back
+};
+
+enum guard_kind {
+    GUARD_NONE,
+    GUARD_MARKED, // in the page table, at no further cost
+    GUARD_ARMED,  // a mapping of its own, and those are scarce
+};
+
+struct slot {
+    struct spin_lock lock;
+    _Atomic uint8_t state, guard; // written under the lock; but see thaw_slot
+};
+
+// How an annex begins. Compaction's lock guards it.
+struct annex {
+    _Atomic(void *) saved; // the live bytes, while the stack is frozen
+    size_t saved_size;
+    alignas(max_align_t) char room[];
+};
+
+struct arena {
+    // These never change.
+    char *start; // of the first slot
+    char *annexes;
+    size_t stack_size, stride, annex_stride, page_size, mapped_size;
+    size_t slot_count;
+    bool has_markers; // the kernel makes guards in the page table
+
+    _Atomic(struct arena *) next; // among all arenas
+    _Atomic bool unsettled;       // the next sweep must look at it
+    _Atomic size_t armed;         // slots with GUARD_ARMED
+    struct arena *next_retired;
+
+    // Guarded by compaction's lock.
+    char *shadow;
+    bool shadow_used;
+
+    // Guarded by the lock of the lists.
+    struct link link; // in its class's list, while it has a vacant slot
+    bool seen_empty;  // and not used since
+    size_t vacant_count;
+    uint64_t vacant[MAX_SLOTS / 64];
+
+    struct slot slots[];
+};
+
+// No arena is unmapped between these two. The sweep, which does the unmapping, needs no pin.
+void goro__arenas_pin(void);
+void goro__arenas_unpin(void);
+
+struct arena *goro__first_arena(void);
+
+#define FOR_EACH_ARENA(arena) \
+    for (struct arena *arena = goro__first_arena(); arena; arena = atomic_load(&arena->next))
+
+// Needs a pin. Returns NULL if the address is in no slot.
+struct arena *goro__arena_holding(const void *address);
+
+// For the sweep. Says whether the arena is empty, and retires it if it has been since the last
+// call.
+bool goro__arena_retire_if_empty(struct arena *arena);
+
+// For the sweep. Returns false if a pin has kept it from unmapping the retired arenas.
+bool goro__arenas_unmap_retired(void);
+
+struct stack goro__stack_in(struct arena *arena, size_t index);
+
+// Where the slot's guard begins, and the slot before it ends.
+static inline char *slot_start(const struct arena *arena, size_t index) {
+    return arena->start + index * arena->stride;
+}
+
+static inline size_t slot_holding(const struct arena *arena, const void *address) {
+    return ((uintptr_t)address - (uintptr_t)arena->start) / arena->stride;
+}
+
+static inline size_t slot_of(struct stack stack) {
+    return slot_holding(stack.arena, stack.top - 1);
+}
+
+static inline struct annex *annex_at(const struct arena *arena, size_t index) {
+    return (void *)(arena->annexes + index * arena->annex_stride);
+}
+
+static inline char *page_start(const struct arena *arena, char *address) {
+    return address - ((uintptr_t)address & (arena->page_size - 1));
+}
+
+static inline enum slot_state state_at(struct arena *arena, size_t index) {
+    return load_relaxed(&arena->slots[index].state);
+}
+
+static inline void set_state(struct arena *arena, size_t index, enum slot_state state) {
+    store_relaxed(&arena->slots[index].state, (uint8_t)state);
+}
+
+// Release: pairs with the exchange in goro__stack_sweep, which then reads the slots' states.
+static inline void unsettle(struct arena *arena) {
+    store_release(&arena->unsettled, true);
+}
+
+// Neighbouring slots that the caller has locked, to deal with in one system call.
+struct run {
+    struct arena *arena;
+    size_t first, end;
+};
+
+static inline void run_add(struct run *run, size_t index) {
+    if (run->first == run->end) run->first = index;
+    run->end = index + 1;
+}
+
+static inline void run_unlock(struct run *run) {
+    for (; run->first < run->end; run->first++) {
+        spin_unlock(&run->arena->slots[run->first].lock);
+    }
+}
+
+#endif

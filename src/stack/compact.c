@@ -1,0 +1,242 @@
+// Any thread may touch a compact stack at any time. So at each instant its live pages either hold
+// the right bytes or fault, and the handler of the fault waits for the lock and thaws the stack.
+//
+//     to freeze                               to thaw
+//     make the pages read-only                copy the live bytes to the shadow
+//     copy the live bytes                     move those pages into place, in one system call
+//     make the pages inaccessible
+//     free them
+//
+// The shadow is a second mapping as large as the arena, grown from a page that was moved out of it.
+// The kernel takes pages from there for the arena's own, so they add no mapping when they arrive.
+//
+// With guard markers, frozen pages are marked and the protection is lifted. Without, frozen slots
+// stay inaccessible, and each stretch of them counts against a budget.
+#include "stack/compact.h"
+
+#include "platform/fatal.h"
+#include "stack/blocks.h"
+#include "stack/guard.h"
+#include "stack/pages.h"
+
+#include <sys/syscall.h>
+
+enum { KEEP_SOURCE = 4 }; // MREMAP_DONTUNMAP, of Linux 5.7
+
+// One is enough, as the kernel has one lock for all changes to mappings.
+static struct spin_lock lock;
+static size_t stretches;
+static uint64_t freezes; // counts the times that pages were made to fault
+
+// A sanitizer's memcpy would object to the red zones between the user's variables.
+static void copy_words(void *to, const void *from, size_t size) {
+    for (size_t i = 0; i < size / sizeof(uintptr_t); i++) {
+        ((volatile uintptr_t *)to)[i] = ((const volatile uintptr_t *)from)[i];
+    }
+}
+
+// ---- The shadow
+
+static size_t shadow_size(const struct arena *arena) {
+    return arena->page_size + arena->slot_count * arena->stride;
+}
+
+// Returns the twin of the seed page, or NULL.
+static char *map_shadow(struct arena *arena) {
+    size_t page = arena->page_size;
+    char *seed = arena->start - page;
+    if (!goro__pages_advise(seed, arena->start, MADV_DONTNEED)) return NULL; // locked in memory
+    long moved = SYSTEM_CALL(SYS_mremap, seed, page, page, MREMAP_MAYMOVE | KEEP_SOURCE, NULL);
+    if (moved < 0) return NULL;
+    long grown = SYSTEM_CALL(SYS_mremap, moved, page, shadow_size(arena), MREMAP_MAYMOVE);
+    if (grown >= 0) return (char *)grown;
+    SYSTEM_CALL(SYS_munmap, moved, page);
+    return NULL;
+}
+
+void goro__shadow_unmap(struct arena *arena) {
+    if (arena->shadow) SYSTEM_CALL(SYS_munmap, arena->shadow, shadow_size(arena));
+}
+
+void goro__shadow_tidy(struct arena *arena) {
+    if (!peek(arena->shadow_used)) return;
+    spin_lock(&lock);
+    char *fresh = map_shadow(arena);
+    if (fresh) {
+        goro__shadow_unmap(arena);
+        arena->shadow = fresh;
+    }
+    arena->shadow_used = false;
+    spin_unlock(&lock);
+}
+
+// ---- Thawing
+
+// Acquire: pairs with the store in `restore`.
+static bool is_frozen(struct arena *arena, size_t index) {
+    return index < arena->slot_count && load_acquire(&annex_at(arena, index)->saved);
+}
+
+// How many stretches the slots from `first` to before `end` would add by being frozen: -1, 0 or 1.
+static int stretches_added(struct arena *arena, size_t first, size_t end) {
+    return arena->has_markers ? 0 : 1 - is_frozen(arena, first - 1) - is_frozen(arena, end);
+}
+
+static char *lowest_live_byte(struct arena *arena, size_t index) {
+    return goro__stack_in(arena, index).top - annex_at(arena, index)->saved_size;
+}
+
+static NORETURN void cannot_restore(void) {
+    goro__fatal("out of memory: cannot restore the stack of a compact goroutine; %s",
+                goro__memory_limit());
+}
+
+static void restore(struct arena *arena, size_t index) {
+    struct annex *annex = annex_at(arena, index);
+    void *saved = load_relaxed(&annex->saved);
+    char *live = lowest_live_byte(arena, index);
+    char *pages = page_start(arena, live);
+    ptrdiff_t size = slot_start(arena, index + 1) - pages;
+    char *twin = arena->shadow + arena->page_size + (pages - arena->start);
+    copy_words(twin + (live - pages), saved, annex->saved_size);
+    arena->shadow_used = true;
+    if (SYSTEM_CALL(SYS_mremap, twin, size, size, MREMAP_MAYMOVE | MREMAP_FIXED | KEEP_SOURCE,
+                    pages) != (long)pages) {
+        cannot_restore();
+    }
+    if (!arena->has_markers &&
+        !goro__pages_protect(slot_start(arena, index), pages, PROT_READ | PROT_WRITE)) {
+        cannot_restore();
+    }
+    store_release(&annex->saved, NULL);
+    goro__block_free(saved);
+}
+
+static void thaw_slot(struct arena *arena, size_t index) {
+    stretches -= (size_t)stretches_added(arena, index, index + 1);
+    restore(arena, index);
+    // The slot's lock comes before ours. Losing to an opening is right: it is no longer watched.
+    uint8_t settled = SLOT_SETTLED;
+    atomic_compare_exchange_strong(&arena->slots[index].state, &settled, SLOT_WATCHED);
+    unsettle(arena);
+}
+
+// If the budget forbids splitting the stretch, this eats into it from its nearer end.
+static void thaw(struct arena *arena, size_t index) {
+    if (!is_frozen(arena, index)) return;
+    if (stretches_added(arena, index, index + 1) < 0 && stretches >= goro__stretch_budget()) {
+        size_t reach = 1;
+        while (is_frozen(arena, index - reach - 1) && is_frozen(arena, index + reach + 1)) {
+            reach++;
+        }
+        bool from_below = !is_frozen(arena, index - reach - 1);
+        for (; reach > 0; reach--) {
+            thaw_slot(arena, from_below ? index - reach : index + reach);
+        }
+    }
+    thaw_slot(arena, index);
+}
+
+void goro__stack_thaw(struct stack stack) {
+    if (!stack.arena->annex_stride || !is_frozen(stack.arena, slot_of(stack))) return;
+    spin_lock(&lock);
+    thaw(stack.arena, slot_of(stack));
+    spin_unlock(&lock);
+}
+
+bool goro__stack_serve_fault(const void *address) {
+    // Another thread may have thawed the stack already, so a fault is known to have another cause
+    // only when it comes again with no freeze in between.
+    static _Thread_local struct {
+        const void *address;
+        uint64_t freezes;
+    } last;
+    goro__arenas_pin();
+    struct arena *arena = goro__arena_holding(address);
+    size_t index = arena ? slot_holding(arena, address) : 0;
+    bool served = arena && arena->annex_stride &&
+                  (const char *)address >= slot_start(arena, index) + GUARD_SIZE;
+    if (served) {
+        spin_lock(&lock);
+        thaw(arena, index);
+        served = last.address != address || last.freezes != freezes;
+        last.address = address;
+        last.freezes = freezes;
+        spin_unlock(&lock);
+    }
+    goro__arenas_unpin();
+    return served;
+}
+
+// ---- Freezing
+
+bool goro__fits_frozen(struct arena *arena, size_t index, const char *stack_pointer) {
+    return goro__stack_in(arena, index).top - stack_pointer <= BLOCK_SIZE_MAX;
+}
+
+// The slots are read-only. Returns false if out of memory.
+static bool save(const struct run *run, char *const *stack_pointers, void **copies) {
+    for (size_t i = 0; i < run->end - run->first; i++) {
+        size_t size = (size_t)(goro__stack_in(run->arena, run->first + i).top - stack_pointers[i]);
+        copies[i] = goro__block_new(size);
+        if (!copies[i]) return false;
+        copy_words(copies[i], stack_pointers[i], size);
+        annex_at(run->arena, run->first + i)->saved_size = size;
+    }
+    return true;
+}
+
+// Marking a page first frees it, so that too must happen while it is inaccessible.
+static void mark_live_pages(const struct run *run) {
+    struct arena *arena = run->arena;
+    struct iovec ranges[STACK_BATCH];
+    for (size_t i = run->first; i < run->end; i++) {
+        char *pages = page_start(arena, lowest_live_byte(arena, i));
+        ranges[i - run->first] = (struct iovec){pages, (size_t)(slot_start(arena, i + 1) - pages)};
+    }
+    size_t marked = goro__pages_advise_each(ranges, run->end - run->first, ADVICE_GUARD);
+    for (size_t i = run->first + marked; i < run->end; i++) {
+        restore(arena, i);
+    }
+}
+
+static bool freeze(const struct run *run, char *const *stack_pointers) {
+    struct arena *arena = run->arena;
+    char *start = slot_start(arena, run->first);
+    char *end = slot_start(arena, run->end);
+    void *copies[STACK_BATCH] = {0};
+    int added = stretches_added(arena, run->first, run->end);
+    freezes++;
+    bool frozen = goro__pages_protect(start, end, PROT_READ) && save(run, stack_pointers, copies) &&
+                  goro__pages_protect(start, end, PROT_NONE);
+    for (size_t i = run->first; i < run->end; i++) {
+        if (frozen) {
+            store_relaxed(&annex_at(arena, i)->saved, copies[i - run->first]);
+        } else {
+            goro__block_free(copies[i - run->first]);
+        }
+        if (load_relaxed(&arena->slots[i].guard) == GUARD_ARMED) {
+            goro__guards_forget(&(struct run){arena, i, i + 1});
+        }
+    }
+    if (frozen) {
+        stretches += (size_t)added;
+        goro__pages_discard(start, end);
+        if (!arena->has_markers) return true;
+        mark_live_pages(run);
+    }
+    if (!goro__pages_protect(start, end, PROT_READ | PROT_WRITE)) cannot_restore();
+    return frozen;
+}
+
+bool goro__freeze(const struct run *run, char *const *stack_pointers) {
+    struct arena *arena = run->arena;
+    spin_lock(&lock);
+    if (!arena->shadow) arena->shadow = map_shadow(arena);
+    // Half of the budget is kept for the splits that thawing makes.
+    bool affordable =
+        stretches_added(arena, run->first, run->end) <= 0 || stretches < goro__stretch_budget() / 2;
+    bool frozen = arena->shadow && affordable && freeze(run, stack_pointers);
+    spin_unlock(&lock);
+    return frozen;
+}

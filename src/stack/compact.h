@@ -1,0 +1,19 @@
+// Freezing: putting a compact stack's live bytes away, and freeing all its pages.
+#ifndef GORO_STACK_COMPACT_H
+#define GORO_STACK_COMPACT_H
+
+#include "stack/arena.h"
+
+// Says whether the live bytes are few enough to be worth it.
+bool goro__fits_frozen(struct arena *arena, size_t index, const char *stack_pointer);
+
+// Freezes up to STACK_BATCH stacks whose users stay suspended. Returns false if the system does not
+// allow it, and then they are as they were.
+bool goro__freeze(const struct run *run, char *const *stack_pointers);
+
+// Frees the page tables that thawing has left in the arena's shadow.
+void goro__shadow_tidy(struct arena *arena);
+
+void goro__shadow_unmap(struct arena *arena);
+
+#endif

@@ -1,0 +1,74 @@
+#include "stack/pages.h"
+
+#include "platform/fatal.h"
+#include "stack/arena.h"
+
+#include <sys/syscall.h>
+
+enum { PROCESS_MADVISE = 440, OWN_THREAD = -10000 }; // the second is PIDFD_SELF, of Linux 6.15
+enum { RENEWAL_SIZE = 4 << 20, PAGES_AT_ONCE = 512 };
+
+bool goro__pages_advise(char *start, char *end, int advice) {
+    return SYSTEM_CALL(SYS_madvise, start, end - start, advice) == 0;
+}
+
+bool goro__pages_protect(char *start, char *end, int protection) {
+    return SYSTEM_CALL(SYS_mprotect, start, end - start, protection) == 0;
+}
+
+size_t goro__pages_advise_each(const struct iovec *ranges, size_t count, int advice) {
+    static _Atomic bool refused;
+    size_t done = 0;
+    if (count > 1 && !load_relaxed(&refused)) {
+        long bytes = SYSTEM_CALL(PROCESS_MADVISE, OWN_THREAD, ranges, count, advice);
+        if (bytes == -ENOSYS || bytes == -EBADF || bytes == -EPERM) store_relaxed(&refused, true);
+        for (; done < count && bytes >= (long)ranges[done].iov_len; done++) {
+            bytes -= (long)ranges[done].iov_len;
+        }
+    }
+    for (; done < count; done++) {
+        char *start = ranges[done].iov_base;
+        if (!goro__pages_advise(start, start + ranges[done].iov_len, advice)) break;
+    }
+    return done;
+}
+
+void goro__pages_discard(char *start, char *end) {
+    if (start < end) goro__pages_advise(start, end, MADV_DONTNEED);
+}
+
+bool goro__pages_renew(char *start, char *end) {
+    // The advice frees the pages without holding up other threads' mappings, as mmap would.
+    if (start >= end || !goro__pages_advise(start, end, MADV_DONTNEED)) return false;
+    if (end - start < RENEWAL_SIZE) return false;
+    if (SYSTEM_CALL(SYS_mmap, start, end - start, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1,
+                    0) == (long)start) {
+        goro__pages_advise(start, end, MADV_NOHUGEPAGE);
+        return true;
+    }
+    // A kernel before 6.12 may have removed the old mapping first.
+    if (!goro__pages_advise(start, end, MADV_DONTNEED)) {
+        goro__fatal("out of memory: the system took away a part of a stack; %s",
+                    goro__memory_limit());
+    }
+    return false;
+}
+
+void goro__stack_wipe(struct stack stack) {
+    goro__pages_discard(goro__stack_limit(stack), slot_start(stack.arena, slot_of(stack) + 1));
+}
+
+size_t goro__stack_depth(struct stack stack) {
+    size_t page = stack.arena->page_size;
+    for (char *start = goro__stack_limit(stack); start < stack.top; start += PAGES_AT_ONCE * page) {
+        unsigned char present[PAGES_AT_ONCE];
+        size_t count = round_up((size_t)(stack.top - start), page) / page;
+        if (count > PAGES_AT_ONCE) count = PAGES_AT_ONCE;
+        if (SYSTEM_CALL(SYS_mincore, start, count * page, present) != 0) break;
+        for (size_t i = 0; i < count; i++) {
+            if (present[i] & 1) return (size_t)(stack.top - start) - i * page;
+        }
+    }
+    return 0;
+}

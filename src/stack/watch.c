@@ -1,0 +1,36 @@
+#include "stack/watch.h"
+
+// Returns whether the slot was in the state `from`.
+static bool advance(struct arena *arena, size_t index, enum slot_state from, enum slot_state to,
+                    void (*act)(struct stack stack)) {
+    if (state_at(arena, index) != from) return false;
+    spin_lock(&arena->slots[index].lock);
+    bool still = state_at(arena, index) == from;
+    if (still && act) act(goro__stack_in(arena, index));
+    if (still) set_state(arena, index, to);
+    spin_unlock(&arena->slots[index].lock);
+    return still;
+}
+
+void goro__watch_slots(struct arena *arena, const struct warden *warden, enum slot_state flagged,
+                       bool (*wanted)(struct arena *arena, size_t index)) {
+    bool any = false;
+    for (size_t i = 0; i < arena->slot_count; i++) {
+        if (!wanted || wanted(arena, i))
+            any |= advance(arena, i, SLOT_ACTIVE, flagged, warden->flag);
+    }
+    if (!any) return;
+    warden->fence(warden);
+    for (size_t i = 0; i < arena->slot_count; i++) {
+        advance(arena, i, flagged, SLOT_WATCHED, NULL);
+    }
+}
+
+struct sighting goro__sight(struct arena *arena, size_t index, const struct warden *warden) {
+    if (state_at(arena, index) < SLOT_WATCHED) return (struct sighting){0};
+    struct sighting sighting = warden->look(goro__stack_in(arena, index));
+    if (sighting.flagged) return sighting;
+    set_state(arena, index, SLOT_ACTIVE);
+    unsettle(arena);
+    return (struct sighting){0};
+}

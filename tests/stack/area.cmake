@@ -1,0 +1,21 @@
+target_compile_definitions(${area_target} PRIVATE
+    HAS_STACK_PROBES=$<BOOL:${GORO_HAS_STACK_PROBES}>)
+if(GORO_HAS_STACK_PROBES)
+    set_source_files_properties("${area_dir}/unprobed.c" PROPERTIES
+        COMPILE_OPTIONS -fno-stack-clash-protection)
+endif()
+
+find_package(PkgConfig QUIET)
+foreach(library openssl>=3 libcurl sqlite3)
+    string(REGEX REPLACE ">.*" "" name ${library})
+    string(TOUPPER ${name} name)
+    if(PKG_CONFIG_FOUND)
+        pkg_check_modules(STACK_${name} QUIET IMPORTED_TARGET ${library})
+    endif()
+    if(STACK_${name}_FOUND)
+        target_compile_definitions(${area_target} PRIVATE HAS_${name})
+        target_link_libraries(${area_target} PRIVATE PkgConfig::STACK_${name})
+    else()
+        message(STATUS "No ${library}: it is not tested on a goroutine's stack")
+    endif()
+endforeach()

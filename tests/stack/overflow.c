@@ -1,0 +1,157 @@
+// Each way of running out of stack ends the process with the goroutine's name.
+#include "stacks.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+enum { NEIGHBOURS = 40, CANARY_SIZE = 240 << 10, CANARY = 0x5a };
+
+static const char *canaries[NEIGHBOURS];
+static struct sigaction goros_action;
+
+static void be_neighbour(int index, send_chan(goro_unit) ready) {
+    char canary[CANARY_SIZE];
+    memset(canary, CANARY, sizeof canary);
+    canaries[index] = canary;
+    notify(ready);
+    goro_sleep(GORO_HOUR);
+    canaries[index] = NULL;
+}
+GORO_FUNC(be_neighbour, int, send_chan(goro_unit));
+
+static void inspect_neighbours(int signal, siginfo_t *info, void *context) {
+    for (int i = 0; i < NEIGHBOURS; i++) {
+        for (int at = 0; at < CANARY_SIZE; at++) {
+            if (canaries[i][at] != CANARY) _exit(3);
+        }
+    }
+    static const char verdict[] = "the neighbours are intact\n";
+    CHECK(write(STDOUT_FILENO, verdict, sizeof verdict - 1) > 0);
+    goros_action.sa_sigaction(signal, info, context);
+}
+
+// The next default stack lies above theirs.
+static void settle_neighbours(void) {
+    chan(goro_unit) ready = goro_make(goro_unit, 0);
+    for (int i = 0; i < NEIGHBOURS; i++) {
+        go(be_neighbour(i, ready));
+        goro_recv(ready);
+    }
+    struct sigaction action = {.sa_sigaction = inspect_neighbours,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    sigaction(SIGSEGV, &action, &goros_action);
+}
+
+static void check_overflow(struct outcome outcome, const char *function) {
+    CHECK_CONTAINS(outcome.output, "fatal error: stack overflow");
+    CHECK_CONTAINS(outcome.output, function);
+    CHECK_CONTAINS(outcome.output, "started at " __FILE__ ":");
+    CHECK_CONTAINS(outcome.output, "Its stack is 256 KiB. Raise that with GORO_STACK");
+    CHECK_EQ(outcome.status, 2);
+}
+
+CHILD(recurses_among_neighbours) {
+    settle_neighbours();
+    go(use_stack(MIB));
+    goro_sleep(GORO_HOUR);
+}
+
+TEST_BOTH_GUARDS(deep_recursion_stops_short_of_the_neighbours) {
+    struct outcome outcome = RUN_CHILD(recurses_among_neighbours);
+    check_overflow(outcome, "use_stack");
+    CHECK_CONTAINS(outcome.output, "the neighbours are intact");
+}
+
+static void make_huge_frame(void) {
+    volatile char frame[MIB];
+    frame[0] = 1;
+    CHECK_EQ(frame[0], 1);
+}
+GORO_FUNC(make_huge_frame);
+
+CHILD(makes_a_huge_frame_among_neighbours) {
+    settle_neighbours();
+    go(make_huge_frame());
+    goro_sleep(GORO_HOUR);
+}
+
+TEST_BOTH_GUARDS(a_huge_frame_stops_short_of_the_neighbours) {
+    if (!HAS_STACK_PROBES) SKIP("the compiler makes no stack probes");
+    struct outcome outcome = RUN_CHILD(makes_a_huge_frame_among_neighbours);
+    check_overflow(outcome, "make_huge_frame");
+    CHECK_CONTAINS(outcome.output, "the neighbours are intact");
+}
+
+// In unprobed.c.
+void leap_to(uintptr_t address);
+GORO_FUNC(leap_to, uintptr_t);
+
+CHILD(leaps_into_a_neighbours_guard) {
+    settle_neighbours();
+    go(leap_to((uintptr_t)canaries[NEIGHBOURS - 3] - 48 * KIB));
+    goro_sleep(GORO_HOUR);
+}
+
+TEST_BOTH_GUARDS(a_frame_without_probes_is_not_blamed_on_the_neighbour_that_it_hits) {
+    if (getpagesize() != 4096) SKIP("the neighbour's guard is elsewhere");
+    check_overflow(RUN_CHILD(leaps_into_a_neighbours_guard), "leap_to");
+}
+
+static void ignore(int signal) {
+    (void)signal;
+}
+
+// The signal's frame is far larger than a step, so it is the first thing that does not fit.
+static void signal_at_each_depth(size_t steps_left) {
+    volatile char step[200];
+    step[0] = 1;
+    raise(SIGUSR1);
+    if (steps_left > 0) signal_at_each_depth(steps_left - 1);
+    CHECK_EQ(step[0], 1);
+}
+GORO_FUNC(signal_at_each_depth, size_t);
+
+CHILD(takes_a_signal_on_a_full_stack) {
+    signal(SIGUSR1, ignore);
+    go(signal_at_each_depth(10000));
+    goro_sleep(GORO_HOUR);
+}
+
+TEST_BOTH_GUARDS(a_signal_frame_that_does_not_fit_is_an_overflow) {
+    check_overflow(RUN_CHILD(takes_a_signal_on_a_full_stack), "signal_at_each_depth");
+}
+
+static void overflow_later(recv_chan(goro_unit) go_on) {
+    goro_recv(go_on);
+    use_stack(MIB);
+}
+GORO_FUNC(overflow_later, recv_chan(goro_unit));
+
+CHILD_PLAIN(overflows_after_a_long_wait) {
+    sweep_often();
+    goro_options options = {.compact = getenv("COMPACT")};
+    chan(goro_unit) go_on = goro_make(goro_unit, 0);
+    CHECK_EQ(goro_go_with(&options, overflow_later(go_on)), 0);
+    struct crowd crowd = {0};
+    if (!options.compact) crowd_grow(&crowd, options, 9000); // more than there are armed guards
+    goro_sleep(30 * GORO_MS);
+    notify(go_on);
+    goro_sleep(GORO_HOUR);
+}
+
+TEST_BOTH_GUARDS(an_overflow_after_a_long_wait_is_caught) {
+    check_overflow(RUN_CHILD(overflows_after_a_long_wait), "overflow_later");
+    check_overflow(RUN_CHILD(overflows_after_a_long_wait, "COMPACT=1"), "overflow_later");
+}
+
+CHILD(writes_to_a_neighbours_guard) {
+    settle_neighbours();
+    *(volatile char *)(canaries[0] - 48 * KIB) = 1;
+}
+
+TEST_PLAIN_ONCE(a_wild_pointer_is_not_called_an_overflow) {
+    if (getpagesize() != 4096) SKIP("the neighbour's guard is elsewhere");
+    struct outcome outcome = RUN_CHILD(writes_to_a_neighbours_guard);
+    CHECK_EQ(outcome.status, 128 + SIGSEGV);
+    CHECK(!strstr(outcome.output, "stack overflow"));
+}

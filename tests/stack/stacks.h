@@ -1,0 +1,58 @@
+// What the tests of stacks share.
+#ifndef GORO_TESTS_STACK_STACKS_H
+#define GORO_TESTS_STACK_STACKS_H
+
+#include "../support/goroutines.h"
+
+// Defines two tests with one body, which runs on the main thread. In the second, the kernel acts as
+// one before 6.13 does, in the test's children too. Both sweep every few milliseconds.
+#define TEST_BOTH_GUARDS(name) \
+    static void name(void); \
+    TEST_PLAIN_ONCE(name) { \
+        sweep_often(); \
+        name(); \
+    } \
+    TEST_PLAIN_ONCE(name##_on_an_old_kernel) { \
+        refuse_guard_markers(); \
+        sweep_often(); \
+        name(); \
+    } \
+    static void name(void)
+
+void refuse_guard_markers(void);
+bool has_guard_markers(void);
+void sweep_often(void);
+void sweep_every(goro_duration interval);
+
+// `usual`, or `large` if TEST_LARGE is set. Those runs take gigabytes.
+size_t scale(size_t usual, size_t large);
+
+// Resident memory and page tables.
+size_t memory_in_use(void);
+
+size_t mapping_count(void);
+
+// Says whether the page is in memory and can be read, without touching it.
+bool is_resident(const void *address);
+
+// Says whether the calling goroutine's guard is up, at both of its ends.
+bool has_guard(void);
+
+// Touches this many bytes of stack, and returns an address near the deepest.
+uintptr_t use_stack(size_t bytes);
+GORO_FUNC(use_stack, size_t);
+
+// Goroutines that wait at a gate, and check their guards and locals on both sides of it.
+struct crowd {
+    chan(goro_unit) gate;
+    goro_wg arrived, left;
+    _Atomic uint64_t sum;
+    size_t size;
+};
+void crowd_grow(struct crowd *crowd, goro_options options, size_t count);
+void crowd_dismiss(struct crowd *crowd);
+
+// Skips the test on a system that cannot compact stacks.
+void require_compaction(void);
+
+#endif

@@ -1,0 +1,127 @@
+#include "stacks.h"
+
+#include "sched/machine.h"
+#include "sched/upkeep.h"
+#include "stack/arena.h"
+#include "stack/pages.h"
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+void refuse_guard_markers(void) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_madvise, 3, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_madvise, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ADVICE_GUARD, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EINVAL),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){LENGTH(rules), rules}) !=
+            0) {
+        SKIP("needs seccomp");
+    }
+    CHECK(!has_guard_markers());
+}
+
+bool has_guard_markers(void) {
+    return madvise(NULL, 0, ADVICE_GUARD) == 0;
+}
+
+void sweep_every(goro_duration interval) {
+    goro__sweep_interval = interval;
+}
+
+void sweep_often(void) {
+    sweep_every(3 * GORO_MS);
+}
+
+size_t scale(size_t usual, size_t large) {
+    return getenv("TEST_LARGE") ? large : usual;
+}
+
+size_t memory_in_use(void) {
+    return resident_bytes() + process_status("VmPTE:") * KIB;
+}
+
+size_t mapping_count(void) {
+    FILE *maps = fopen("/proc/self/maps", "re");
+    CHECK(maps);
+    size_t count = 0;
+    for (int c; (c = getc_unlocked(maps)) != EOF;) {
+        count += c == '\n';
+    }
+    fclose(maps);
+    return count;
+}
+
+// The kernel checks that it can read the mask before it looks at the first argument.
+static bool is_readable(const void *address) {
+    return SYSTEM_CALL(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) != -EFAULT;
+}
+
+bool is_resident(const void *address) {
+    char *page = (char *)address - (uintptr_t)address % goro__page_size();
+    unsigned char present = 0;
+    return mincore(page, 1, &present) == 0 && present & 1 && is_readable(page);
+}
+
+bool has_guard(void) {
+    char *limit = goro__stack_limit(this_goroutine()->stack);
+    return !is_readable(limit - sizeof(uint64_t)) && !is_readable(limit - GUARD_SIZE);
+}
+
+static NOINLINE uintptr_t recurse(uintptr_t top, size_t bytes) {
+    volatile char frame[500];
+    frame[0] = 1;
+    uintptr_t deepest = (uintptr_t)__builtin_frame_address(0);
+    if (top - deepest < bytes) deepest = recurse(top, bytes);
+    CHECK_EQ(frame[0], 1);
+    return deepest;
+}
+
+uintptr_t use_stack(size_t bytes) {
+    return recurse((uintptr_t)__builtin_frame_address(0), bytes);
+}
+
+static void wait_at_gate(struct crowd *crowd, size_t number) {
+    volatile size_t local = number;
+    CHECK(has_guard());
+    goro_wg_done(&crowd->arrived);
+    goro_recv(crowd->gate);
+    CHECK(has_guard());
+    crowd->sum += local;
+    goro_wg_done(&crowd->left);
+}
+GORO_FUNC(wait_at_gate, struct crowd *, size_t);
+
+void crowd_grow(struct crowd *crowd, goro_options options, size_t count) {
+    if (!crowd->gate) crowd->gate = goro_make(goro_unit, 0);
+    goro_wg_add(&crowd->arrived, (int)count);
+    goro_wg_add(&crowd->left, (int)count);
+    for (size_t i = 0; i < count; i++) {
+        CHECK_EQ(goro_go_with(&options, wait_at_gate(crowd, crowd->size++)), 0);
+    }
+    goro_wg_wait(&crowd->arrived);
+}
+
+void crowd_dismiss(struct crowd *crowd) {
+    goro_close(crowd->gate);
+    goro_wg_wait(&crowd->left);
+    CHECK_EQ(crowd->sum, (uint64_t)crowd->size * (crowd->size - 1) / 2);
+    goro_release(crowd->gate);
+}
+
+void require_compaction(void) {
+    enum { KEEP_SOURCE = 4 };
+    size_t size = goro__page_size();
+    void *page = goro__map(size);
+    if (SYSTEM_CALL(SYS_mremap, page, size, size, MREMAP_MAYMOVE | KEEP_SOURCE, NULL) < 0) {
+        SKIP("needs MREMAP_DONTUNMAP");
+    }
+}
