@@ -26,14 +26,15 @@ static NOINLINE bool wait_for_turn(struct machine **m, struct operation *op) {
     struct descriptor *d = op->descriptor;
     struct side *side = &d->sides[op->direction];
     struct channel *done = context_done(op->ctx);
-    struct waiter waiter;
+    struct waiter local;
+    struct waiter *waiter = wait_record((*m)->g, &local);
     wait_contest((*m)->g);
-    wait_queue_add(&side->line, &waiter, (*m)->g, done != NULL);
+    wait_queue_add(&side->line, waiter, (*m)->g, done != NULL);
     spin_unlock(&d->lock);
     *m = goro__park_or_cancel(*m, "IO wait for a turn", done);
     spin_lock(&d->lock);
-    wait_queue_withdraw(&side->line, &waiter);
-    return waiter.ok;
+    wait_queue_withdraw(&side->line, waiter);
+    return waiter->ok;
 }
 
 // Called with the record locked. Takes the side's readiness or waits for an event, leaves the door,
@@ -51,20 +52,22 @@ static ALWAYS_INLINE bool take_readiness(struct machine *m, struct operation *op
     }
 
     struct channel *done = context_done(op->ctx);
-    struct waiter waiter;
+    struct waiter local;
+    struct waiter *waiter = wait_record(m->g, &local);
     wait_contest(m->g);
-    waiter_prepare(&waiter, m->g, done != NULL);
-    side->sleeper = &waiter;
+    waiter_prepare(waiter, m->g, done != NULL);
+    side->sleeper = waiter;
     spin_unlock(&d->lock);
     m = goro__park_or_cancel(m, "IO wait", done);
-    if (unlikely(wait_was_cancelled(&waiter))) {
+    if (unlikely(wait_was_cancelled(waiter))) {
         spin_lock(&d->lock);
         side->sleeper = NULL;
         spin_unlock(&d->lock);
     }
     leave(m);
-    op->left = waiter.ok ? LEFT_MORE : LEFT_NOTHING;
-    return waiter.ok; // NOLINT(clang-analyzer-core.StackAddressEscape): the waker cleared `sleeper`
+    op->left = waiter->ok ? LEFT_MORE : LEFT_NOTHING;
+    return waiter
+        ->ok; // NOLINT(clang-analyzer-core.StackAddressEscape): the waker cleared `sleeper`
 }
 
 int goro__operation_begin(struct operation *op, goro_ctx *ctx, goro_fd fd,

@@ -140,6 +140,32 @@ TEST_BOTH_GUARDS(locks_and_cancellation_wake_a_frozen_goroutine) {
     await_end();
 }
 
+static goro_fd near_end;
+
+static void use_descriptor(void) {
+    char text[500] = "";
+    announce();
+    CHECK_EQ(goro_read(shared.ctx, near_end, text, sizeof text), 5);
+    CHECK_STR(text, "hello");
+    announce();
+    CHECK_EQ(goro_read(shared.ctx, near_end, text, sizeof text), -ECANCELED);
+    announce();
+    CHECK_EQ(goro_read(NULL, near_end, text, sizeof text), -EBADF);
+}
+
+TEST_BOTH_GUARDS(a_frozen_goroutine_reads_into_a_buffer_on_its_stack) {
+    int ends[2];
+    CHECK(pipe(ends) == 0 && goro_fd_adopt(ends[0], &near_end) == 0);
+    start_compact(use_descriptor);
+    await_next_freeze();
+    CHECK_EQ(write(ends[1], "hello", 5), 5);
+    await_next_freeze();
+    goro_ctx_cancel(shared.ctx);
+    await_next_freeze();
+    CHECK_EQ(goro_fd_close(near_end), 0);
+    await_end();
+}
+
 static _Atomic bool seen_frozen;
 
 static void sleep_until_seen_frozen(void) {
