@@ -3,9 +3,9 @@
 // A walker starts a goroutine for each file, and queues the channel on which that one will answer.
 // Reading the queue gives the answers in a fixed order, and its capacity bounds the open files.
 //
-// A word is a run of anything but ASCII white space, as in wc's C locale. That holds for UTF-8 and
-// 8-bit encodings alike; UTF-16 and UTF-32 need a byte order mark. Binary files, and the symbolic
-// links and devices inside a folder, are skipped with a note. What cannot be read is an error.
+// Words are what white space separates. Text is UTF-8, with stray bytes read as Latin-1, unless a
+// byte order mark says UTF-16 or UTF-32. Binary files, and the symbolic links and devices inside a
+// folder, are skipped with a note. What cannot be read is an error.
 #define _GNU_SOURCE
 #include <dirent.h>
 #include <goro/keywords.h>
@@ -44,31 +44,56 @@ static const struct encoding *find_encoding(const unsigned char *bytes, size_t s
     return encoding;
 }
 
-static uint32_t read_unit(const unsigned char *bytes, const struct encoding *encoding) {
+// Each of these two decodes what `*at` points to, and steps over it.
+static uint32_t read_unit(const unsigned char **at, const struct encoding *encoding) {
     uint32_t unit = 0;
     for (size_t i = 0; i < encoding->unit_size; i++) {
-        unit = unit << 8 | bytes[encoding->big_endian ? i : encoding->unit_size - 1 - i];
+        unit = unit << 8 | (*at)[encoding->big_endian ? i : encoding->unit_size - 1 - i];
     }
+    *at += encoding->unit_size;
     return unit;
 }
 
+static uint32_t read_utf8(const unsigned char **at, const unsigned char *end) {
+    uint32_t first = *(*at)++;
+    if (first < 0xc2) return first;
+    int more = 1 + (first >= 0xe0) + (first >= 0xf0);
+    uint32_t character = first & (0x3fU >> more);
+    for (int i = 0; i < more; i++) {
+        if (*at + i == end || ((*at)[i] & 0xc0) != 0x80) return first;
+        character = character << 6 | ((*at)[i] & 0x3fU);
+    }
+    *at += more;
+    return character;
+}
+
+// Unicode's spaces and line ends. iswspace would depend on the locale, and omit no-break spaces.
+static bool is_space(uint32_t c) {
+    if (c < 0xa0) return c == ' ' || (c >= '\t' && c <= '\r');
+    return c == 0xa0 || c == 0x1680 || (c >= 0x2000 && c <= 0x200a) || c == 0x2028 || c == 0x2029 ||
+           c == 0x202f || c == 0x205f || c == 0x3000;
+}
+
 static void count_words(FILE *file, struct tally *tally) {
-    unsigned char block[16384]; // fread fills it, so no unit lies across two blocks
+    unsigned char block[16384];
     size_t size = fread(block, 1, sizeof block, file);
     const struct encoding *encoding = find_encoding(block, size);
-    bool in_word = false;
-    for (size_t at = encoding->mark_size; size > 0; at = 0) {
-        for (; at + encoding->unit_size <= size; at += encoding->unit_size) {
-            uint32_t unit = read_unit(block + at, encoding);
-            if (unit == 0) {
-                tally->skipped = "binary, or UTF-16 without a byte order mark";
-                return;
-            }
-            bool space = unit == ' ' || (unit >= '\t' && unit <= '\r');
-            tally->words += !space && !in_word;
-            in_word = !space;
+    const unsigned char *at = block + encoding->mark_size, *end = block + size;
+    for (bool in_word = false;;) {
+        size_t left = (size_t)(end - at);
+        if (left < 4 && end == block + sizeof block) { // a character may go on in the next block
+            at = memmove(block, at, left);
+            left += fread(block + left, 1, sizeof block - left, file);
+            end = block + left;
         }
-        size = fread(block, 1, sizeof block, file);
+        if (left < encoding->unit_size) break;
+        uint32_t c = encoding->unit_size == 1 ? read_utf8(&at, end) : read_unit(&at, encoding);
+        if (c == 0) {
+            tally->skipped = "binary, or UTF-16 without a byte order mark";
+            return;
+        }
+        tally->words += !is_space(c) && !in_word;
+        in_word = !is_space(c);
     }
     if (ferror(file)) tally->error = errno;
 }

@@ -71,12 +71,14 @@ TEST_PLAIN_ONCE(wordcount_ignores_how_text_was_saved) {
 TEST_PLAIN_ONCE(wordcount_counts_random_words_on_one_huge_line) {
     enter_scratch();
     enum { SIZE = 1 << 20, LONGEST = 50000 };
-    static char line[SIZE + LONGEST];
+    const char *spaces[] = {" ", "\t", "\u00a0", "\u2009", "\u3000"};
+    static char line[SIZE + LONGEST + 4];
     size_t words = 0, size = 0;
     memset(line, 'x', sizeof line);
     for (; size < SIZE; words++) {
         size += 1 + test_random_below(test_random_below(1000) == 0 ? LONGEST - 1 : 9);
-        line[size++] = ' ';
+        const char *space = spaces[test_random_below(sizeof spaces / sizeof *spaces)];
+        size = (size_t)((char *)mempcpy(line + size, space, strlen(space)) - line);
     }
     write_file("line", line, size);
     char expected[64];
