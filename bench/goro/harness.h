@@ -21,7 +21,7 @@ struct row {
     const char *goal;
     const char *settings; // where the row differs from the workload's defaults
     bool shared;          // runs against the shared library
-    bool slow;            // gets a third of the rounds
+    bool slow;            // takes seconds, so gets one round by default
     struct row *next;
 };
 

@@ -51,21 +51,32 @@ func parseOptions() (options, error) {
 	peers := flag.String("peers", "go,fiber", "`list` of what to run beside goro; may be empty")
 	flag.BoolVar(&o.goals, "goals", false, "run only the rows that have a goal")
 	flag.BoolVar(&o.list, "list", false, "print the commands of each row, and run nothing")
-	flag.IntVar(&o.rounds, "rounds", 3, "runs of each program for each row")
+	flag.IntVar(&o.rounds, "rounds", 0, "runs of each program for each row (default 3; 1 for slow rows and those without a goal)")
 	flag.Float64Var(&o.scale, "scale", 1, "multiply each row's parameter n by this")
-	flag.DurationVar(&o.timeout, "timeout", 30*time.Second, "fail a run that takes longer than this")
+	flag.DurationVar(&o.timeout, "timeout", time.Minute, "fail a run that takes longer than this")
 	flag.Parse()
 
 	o.peers = strings.FieldsFunc(*peers, func(r rune) bool { return r == ',' })
 	switch {
 	case flag.NArg() > 0:
 		return o, fmt.Errorf("unexpected argument %q: choose rows with -run", flag.Arg(0))
-	case o.rounds < 1:
-		return o, errors.New("-rounds must be at least 1")
+	case o.rounds < 0:
+		return o, errors.New("-rounds must not be negative")
 	case !(o.scale > 0) || math.IsInf(o.scale, 0):
 		return o, errors.New("-scale must be a positive number")
 	}
 	return o, nil
+}
+
+// roundsFor keeps a whole run to a few minutes, unless the user has chosen.
+func (o options) roundsFor(r row) int {
+	switch {
+	case o.rounds > 0:
+		return o.rounds
+	case r.slow || r.goals == nil:
+		return 1
+	}
+	return 3
 }
 
 func run() error {
@@ -91,8 +102,8 @@ func run() error {
 		return nil
 	}
 
-	fmt.Printf("Medians of %d rounds on %d CPUs, with %s. A ratio is the peer's figure over goro's:\n",
-		o.rounds, runtime.NumCPU(), runtime.Version())
+	fmt.Printf("Medians on %d CPUs, with %s. A ratio is the peer's figure over goro's:\n",
+		runtime.NumCPU(), runtime.Version())
 	fmt.Print("above 1, goro is ahead. Times are for one operation. A CPU of 100% is one busy core.\n\n")
 	table := newTable(programs, rows)
 	table.printHeading()
@@ -100,7 +111,7 @@ func run() error {
 	for _, r := range rows {
 		for _, procs := range o.procs {
 			outcomes := measure(programs, r, procs, o)
-			table.printRow(r, procs, outcomes)
+			table.printRow(r, procs, o.roundsFor(r), outcomes)
 			for _, outcome := range outcomes {
 				failures = append(failures, outcome.failure)
 			}

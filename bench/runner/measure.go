@@ -136,11 +136,7 @@ func measure(programs []program, r row, procs int, o options) []outcome {
 	for i := range outcomes {
 		outcomes[i].samples = map[string][]float64{}
 	}
-	rounds := o.rounds
-	if r.slow {
-		rounds = (rounds + 2) / 3
-	}
-	for range rounds {
+	for range o.roundsFor(r) {
 		for i, p := range programs {
 			if outcomes[i].failure == nil && (procs == 1 || !p.oneThread) {
 				outcomes[i].failure = runOnce(p, r, procs, o, &outcomes[i])

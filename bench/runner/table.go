@@ -27,8 +27,8 @@ func newTable(programs []program, rows []row) *table {
 // cells is what one program puts on one line.
 type cells struct{ value, ratio, cpu string }
 
-func (t *table) printLine(name, procs, unit string, columns []cells, goal, title string) {
-	line := fmt.Sprintf("%-*s %2s %-4s", t.nameWidth, name, procs, unit)
+func (t *table) printLine(name, procs, runs, unit string, columns []cells, goal, title string) {
+	line := fmt.Sprintf("%-*s %2s %4s %-4s", t.nameWidth, name, procs, runs, unit)
 	for i, c := range columns {
 		line += fmt.Sprintf(" | %6s", c.value)
 		if !t.programs[i].oneThread {
@@ -46,10 +46,10 @@ func (t *table) printHeading() {
 	for _, p := range t.programs {
 		columns = append(columns, cells{p.title, "ratio", "CPU"})
 	}
-	t.printLine("row", "Ps", "unit", columns, "goal", "workload")
+	t.printLine("row", "Ps", "runs", "unit", columns, "goal", "workload")
 }
 
-func (t *table) printRow(r row, procs int, outcomes []outcome) {
+func (t *table) printRow(r row, procs, rounds int, outcomes []outcome) {
 	figures := []figure{{}} // leaves a line on which to say that every program failed
 	for _, o := range outcomes {
 		if len(o.figures) > 0 {
@@ -69,7 +69,7 @@ func (t *table) printRow(r row, procs int, outcomes []outcome) {
 		if i < len(r.goals) && r.goals[i].text != blank {
 			verdict = fmt.Sprintf("%-5s %s", r.goals[i].text, t.judge(r.goals[i], f, outcomes))
 		}
-		t.printLine(r.name, strconv.Itoa(procs), f.unit, columns, verdict, title)
+		t.printLine(r.name, strconv.Itoa(procs), strconv.Itoa(rounds), f.unit, columns, verdict, title)
 	}
 }
 
