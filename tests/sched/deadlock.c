@@ -5,6 +5,17 @@
 
 #define DEADLOCK "fatal error: all goroutines are asleep - deadlock!"
 
+static struct outcome run_until_deadlock(const struct test *child) {
+#ifdef TEST_EMULATOR
+    SKIP("the emulator's own thread holds off every report");
+#endif
+    struct outcome outcome = test_run_child(child, NULL);
+    test_check_outcome(child->name, outcome, 2, DEADLOCK);
+    return outcome;
+}
+// Runs a child that must end in a deadlock report, and yields all that it printed.
+#define REPORT_OF(name) run_until_deadlock(&child_##name##_entry).output
+
 static void get_stuck(void) {
     goro_recv(goro_make(int, 0));
 }
@@ -46,22 +57,14 @@ TEST_PLAIN(a_deadlock_report_gives_each_wait_reason_and_start) {
         "[chan receive]: stuck_receiving", "[chan receive (nil chan)]: stuck_receiving",
         "[select]: stuck_selecting",       "[select (no cases)]: stuck_selecting",
     };
-    struct outcome outcome = RUN_CHILD(stuck_in_every_way);
-    CHECK_EQ(outcome.status, 2);
-    CHECK_CONTAINS(outcome.output, DEADLOCK);
+    const char *report = REPORT_OF(stuck_in_every_way);
     for (size_t i = 0; i < LENGTH(waits); i++) {
         char line[1024];
         snprintf(line, sizeof line, "%s, started at %s:%zu\n", waits[i], __FILE__,
                  FIRST_SPAWN_LINE + i);
-        CHECK_CONTAINS(outcome.output, line);
+        CHECK_CONTAINS(report, line);
     }
-    CHECK_CONTAINS(outcome.output, "[chan receive (nil chan)]: given name, started at");
-}
-
-static void check_reported_only_after(struct outcome outcome, const char *last_words) {
-    CHECK_EQ(outcome.status, 2);
-    CHECK_CONTAINS(outcome.output, last_words);
-    CHECK_CONTAINS(strstr(outcome.output, last_words), DEADLOCK);
+    CHECK_CONTAINS(report, "[chan receive (nil chan)]: given name, started at");
 }
 
 static void linger(void (*wait)(goro_duration)) {
@@ -76,7 +79,7 @@ CHILD(stuck_beside_a_sleeper) {
 }
 
 TEST_PLAIN(a_sleeping_goroutine_holds_off_the_report) {
-    check_reported_only_after(RUN_CHILD(stuck_beside_a_sleeper), "last words");
+    CHECK_CONTAINS(REPORT_OF(stuck_beside_a_sleeper), "last words\n" DEADLOCK);
 }
 
 CHILD(stuck_beside_a_blocked_goroutine) {
@@ -85,7 +88,7 @@ CHILD(stuck_beside_a_blocked_goroutine) {
 }
 
 TEST_PLAIN(a_goroutine_in_a_system_call_holds_off_the_report) {
-    check_reported_only_after(RUN_CHILD(stuck_beside_a_blocked_goroutine), "last words");
+    CHECK_CONTAINS(REPORT_OF(stuck_beside_a_blocked_goroutine), "last words\n" DEADLOCK);
 }
 
 static void block_in_turn(recv_chan(int) in, send_chan(int) out) {
@@ -122,7 +125,7 @@ CHILD(stuck_beside_a_thread_that_never_calls_goro) {
 }
 
 TEST_PLAIN_ONCE(another_thread_holds_off_the_report_until_it_exits) {
-    check_reported_only_after(RUN_CHILD(stuck_beside_a_thread_that_never_calls_goro), "last words");
+    CHECK_CONTAINS(REPORT_OF(stuck_beside_a_thread_that_never_calls_goro), "last words\n" DEADLOCK);
 }
 
 static void *linger_and_get_stuck(void *arg) {
@@ -137,7 +140,7 @@ CHILD(stuck_beside_a_thread_that_gets_stuck) {
 }
 
 TEST_PLAIN_ONCE(another_thread_holds_off_the_report_until_it_is_stuck_too) {
-    check_reported_only_after(RUN_CHILD(stuck_beside_a_thread_that_gets_stuck), "last words");
+    CHECK_CONTAINS(REPORT_OF(stuck_beside_a_thread_that_gets_stuck), "last words\n" DEADLOCK);
 }
 
 CHILD_PLAIN(stuck_with_no_goroutine) {
@@ -145,7 +148,7 @@ CHILD_PLAIN(stuck_with_no_goroutine) {
 }
 
 TEST_PLAIN_ONCE(a_lone_plain_thread_that_is_stuck_is_reported) {
-    CHECK_CHILD(stuck_with_no_goroutine, 2, DEADLOCK);
+    CHECK_CONTAINS(REPORT_OF(stuck_with_no_goroutine), "[chan receive]");
 }
 
 CHILD(stuck_after_a_timeout_that_lost) {
@@ -159,7 +162,7 @@ CHILD(stuck_after_a_timeout_that_lost) {
 }
 
 TEST_PLAIN(a_timeout_that_lost_does_not_hold_off_the_report) {
-    CHECK_CHILD(stuck_after_a_timeout_that_lost, 2, DEADLOCK);
+    CHECK_CONTAINS(REPORT_OF(stuck_after_a_timeout_that_lost), "[chan receive]");
 }
 
 CHILD(stuck_while_locked_to_a_thread) {
@@ -169,7 +172,7 @@ CHILD(stuck_while_locked_to_a_thread) {
 }
 
 TEST_PLAIN(locked_and_spare_threads_do_not_hold_off_the_report) {
-    CHECK_CHILD(stuck_while_locked_to_a_thread, 2, DEADLOCK);
+    CHECK_CONTAINS(REPORT_OF(stuck_while_locked_to_a_thread), "[chan receive]");
 }
 
 CHILD(prints_and_gets_stuck) {
@@ -180,5 +183,5 @@ CHILD(prints_and_gets_stuck) {
 }
 
 TEST_PLAIN_ONCE(output_written_before_a_deadlock_is_not_lost) {
-    CHECK_CHILD(prints_and_gets_stuck, 2, "buffered words");
+    CHECK_CONTAINS(REPORT_OF(prints_and_gets_stuck), "buffered words");
 }
