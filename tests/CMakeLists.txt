@@ -7,6 +7,8 @@ set(GORO_TEST_TIMEOUT 60 CACHE STRING "Seconds after which a test has failed")
 add_library(goro_harness STATIC harness/harness.c harness/child.c)
 target_include_directories(goro_harness PUBLIC harness)
 target_link_libraries(goro_harness PUBLIC goro_internal goro::static m)
+# Tests pass over-aligned structs by value, for which gcc prints a note about gcc 4.6.
+target_compile_options(goro_harness INTERFACE -Wno-psabi)
 if(CMAKE_CROSSCOMPILING_EMULATOR)
     target_compile_definitions(goro_harness PUBLIC TEST_EMULATOR="${CMAKE_CROSSCOMPILING_EMULATOR}")
 endif()
