@@ -48,6 +48,11 @@ static void notify(struct machine *m, goro_fd fd, uint32_t events) {
 
 static void deliver(struct machine *m, void *buffer, size_t count) {
     struct epoll_event *events = buffer;
+    // Each waiter is on a page of its own, so let the misses overlap.
+    for (size_t i = 0; i < count; i++) {
+        struct descriptor *d = descriptor_at(events[i].data.u64);
+        if (d) __builtin_prefetch(peek(d->sides[READING].sleeper), 1);
+    }
     for (size_t i = 0; i < count; i++) {
         if (unlikely(events[i].data.u64 == TAG_BELL)) {
             goro__epoll_run_posted(m);

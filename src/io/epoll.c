@@ -12,6 +12,7 @@
 // All four are sequentially consistent, so at least one side sees the other.
 #include "io/epoll.h"
 
+#include "platform/direct_call.h"
 #include "platform/fatal.h"
 
 #include <poll.h>
@@ -105,8 +106,8 @@ static bool set_alarm(int64_t deadline) {
     return true;
 }
 
-static size_t wait_for_events(struct epoll_event *events, int timeout) {
-    long count = SYSTEM_CALL(SYS_epoll_pwait, epoll.set, events, MAX_EVENTS, timeout, NULL, 0);
+static ALWAYS_INLINE size_t wait_for_events(struct epoll_event *events, int timeout) {
+    long count = direct_call(SYS_epoll_pwait, epoll.set, (long)events, MAX_EVENTS, timeout, 0, 0);
     if (likely(count >= 0)) return (size_t)count;
     if (count != -EINTR) goro__fatal("the poller's descriptor was closed (error %ld)", -count);
     return 0;

@@ -1,5 +1,6 @@
 #include "io/epoll.h"
 #include "io/operation.h"
+#include "platform/direct_call.h"
 
 #include <goro/context.h>
 #include <goro/net.h>
@@ -24,8 +25,8 @@ static long read_once(struct operation *op, void *buffer, size_t size, goro_addr
         return goro__operation_call(op, SYS_read, (long)buffer, (long)size, 0);
     }
     if (from) from->length = sizeof from->storage;
-    long result = SYSTEM_CALL(SYS_recvfrom, nature->number, buffer, size, MSG_DONTWAIT,
-                              from ? &from->storage : NULL, from ? &from->length : NULL);
+    long result = direct_call(SYS_recvfrom, nature->number, (long)buffer, (long)size, MSG_DONTWAIT,
+                              from ? (long)&from->storage : 0, from ? (long)&from->length : 0);
     if (result > 0 && (size_t)result < size) op->left = LEFT_SHORT_READ;
     // At the mark of urgent data, a pending signal makes the kernel say EAGAIN with data waiting.
     if (result == -EAGAIN && unlikely(load_relaxed(&op->descriptor->had_urgent_data)) &&

@@ -1,5 +1,6 @@
 #include "io/operation.h"
 #include "io/watch.h"
+#include "platform/direct_call.h"
 
 #include <goro/net.h>
 
@@ -29,17 +30,19 @@ static void advance(struct remainder *rest, size_t size) {
     }
 }
 
-static long send_pieces(int number, const struct iovec *pieces, size_t count) {
+static ALWAYS_INLINE long send_pieces(int number, const struct iovec *pieces, size_t count) {
     if (likely(count == 1)) {
-        return SYSTEM_CALL(SYS_sendto, number, pieces->iov_base, pieces->iov_len, SEND_FLAGS);
+        return direct_call(SYS_sendto, number, (long)pieces->iov_base, (long)pieces->iov_len,
+                           SEND_FLAGS, 0, 0);
     }
     struct msghdr message = {.msg_iov = (struct iovec *)pieces, .msg_iovlen = count};
-    return SYSTEM_CALL(SYS_sendmsg, number, &message, SEND_FLAGS);
+    return direct_call(SYS_sendmsg, number, (long)&message, SEND_FLAGS, 0, 0, 0);
 }
 
 // A pipe has no MSG_NOSIGNAL. But the signal goes to the thread that wrote, so the thread can block
 // it meanwhile and then take it. The goroutine keeps its thread throughout.
-static long write_pipe(const struct operation *op, const struct iovec *pieces, size_t count) {
+static NOINLINE long write_pipe(const struct operation *op, const struct iovec *pieces,
+                                size_t count) {
     uint64_t signal = UINT64_C(1) << (SIGPIPE - 1), blocked = 0, pending = 0;
     SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &signal, &blocked, sizeof signal);
     if (blocked & signal) SYSTEM_CALL(SYS_rt_sigpending, &pending, sizeof pending);
@@ -60,7 +63,7 @@ static size_t room(const struct nature *nature) {
     return nature->kind == KIND_TERMINAL ? TERMINAL_ROOM : SIZE_MAX;
 }
 
-static long write_once(const struct operation *op, const struct remainder *rest) {
+static ALWAYS_INLINE long write_once(const struct operation *op, const struct remainder *rest) {
     const struct nature *nature = op->nature;
     const struct iovec *pieces = rest->pieces;
     size_t count = rest->count, limit = room(nature);
@@ -79,7 +82,7 @@ static long write_once(const struct operation *op, const struct remainder *rest)
     return goro__operation_call(op, SYS_writev, (long)pieces, (long)count, 0);
 }
 
-static int write_all(struct operation *op, struct remainder rest, size_t *total) {
+static ALWAYS_INLINE int write_all(struct operation *op, struct remainder rest, size_t *total) {
     advance(&rest, 0);
     if (!rest.count && !op->nature->datagrams) return 0;
     for (;;) {
@@ -96,8 +99,8 @@ static int write_all(struct operation *op, struct remainder rest, size_t *total)
     }
 }
 
-int goro_writev(goro_ctx *ctx, goro_fd fd, const struct iovec *pieces, size_t count,
-                size_t *written) {
+static ALWAYS_INLINE int write_pieces(goro_ctx *ctx, goro_fd fd, const struct iovec *pieces,
+                                      size_t count, size_t *written) {
     size_t total = 0;
     struct operation op;
     int error = goro__operation_begin(&op, ctx, fd, WRITING);
@@ -110,8 +113,13 @@ int goro_writev(goro_ctx *ctx, goro_fd fd, const struct iovec *pieces, size_t co
     return error;
 }
 
+int goro_writev(goro_ctx *ctx, goro_fd fd, const struct iovec *pieces, size_t count,
+                size_t *written) {
+    return write_pieces(ctx, fd, pieces, count, written);
+}
+
 int goro_write(goro_ctx *ctx, goro_fd fd, const void *data, size_t size, size_t *written) {
-    return goro_writev(ctx, fd, &(struct iovec){(void *)data, size}, 1, written);
+    return write_pieces(ctx, fd, &(struct iovec){(void *)data, size}, 1, written);
 }
 
 int goro_write_to(goro_ctx *ctx, goro_fd fd, const void *data, size_t size, const goro_addr *to) {
