@@ -19,7 +19,7 @@ int goro__epoll_add(int number, uint64_t tag);
 void goro__epoll_remove(int number);
 
 // These three are as in struct poller. The events are struct epoll_event.
-size_t goro__epoll_collect(int64_t deadline, void *events);
+size_t goro__epoll_collect(int64_t deadline, void *buffer);
 void goro__epoll_interrupt(void);
 bool goro__epoll_has_events(void);
 

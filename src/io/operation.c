@@ -66,8 +66,8 @@ static ALWAYS_INLINE bool take_readiness(struct machine *m, struct operation *op
     }
     leave(m);
     op->left = waiter->ok ? LEFT_MORE : LEFT_NOTHING;
-    return waiter
-        ->ok; // NOLINT(clang-analyzer-core.StackAddressEscape): the waker cleared `sleeper`
+    // NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): the waker cleared `sleeper`
+    return waiter->ok;
 }
 
 int goro__operation_begin(struct operation *op, goro_ctx *ctx, goro_fd fd,

@@ -67,7 +67,7 @@ int goro_reader_exact(goro_ctx *ctx, goro_reader *reader, void *out, size_t size
 ssize_t goro_reader_peek(goro_ctx *ctx, goro_reader *reader, size_t at_least, char **data) {
     *data = NULL;
     int error = goro_ctx_err(ctx);
-    if (error) return error;
+    if (error < 0) return error;
     if (at_least > reader->capacity) return -EMSGSIZE;
     while (buffered(reader) < at_least) {
         ssize_t result = fill(ctx, reader);

@@ -83,8 +83,10 @@ static ALWAYS_INLINE long write_once(const struct operation *op, const struct re
 }
 
 static ALWAYS_INLINE int write_all(struct operation *op, struct remainder rest, size_t *total) {
-    advance(&rest, 0);
-    if (!rest.count && !op->nature->datagrams) return 0;
+    if (!op->nature->datagrams) { // an empty datagram is still sent
+        advance(&rest, 0);
+        if (!rest.count) return 0;
+    }
     for (;;) {
         long result;
         do {
