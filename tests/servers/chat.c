@@ -1,0 +1,59 @@
+#include "support.h"
+
+static struct program *start_chat(void) {
+    return start_server(WORDS(EXAMPLE("chat_server"), "0"));
+}
+
+static goro_fd join(const struct program *server, const char *name) {
+    goro_fd fd = connect_to(server);
+    expect_text(fd, "What is your name?\n");
+    send_text(fd, format("%s\r\n", name));
+    expect_text(fd, format("%s has joined\n", name));
+    return fd;
+}
+
+TEST(everybody_in_the_chat_hears_who_comes_speaks_and_goes) {
+    struct program *server = start_chat();
+    goro_fd ada = join(server, "ada"), bob = join(server, "bob");
+    send_text(bob, "hello\nbye");
+    CHECK_EQ(goro_close_write(bob), 0);
+    CHECK_STR(read_to_end(bob), "bob: hello\nbob: bye\nbob has left\n");
+    expect_text(ada, "bob has joined\nbob: hello\nbob: bye\nbob has left\n");
+
+    send_text(join(server, "cy"), format("%0300d\n", 0));
+    expect_text(ada, "cy has joined\ncy was dropped for too long a line\n");
+    reset_connection(join(server, "di"));
+    expect_text(ada, "di has joined\ndi has left\n");
+    stop_server(server);
+    CHECK_STR(read_to_end(ada), "ada has left\n");
+}
+
+static void babble(goro_ctx *ctx, goro_fd fd) {
+    char lines[64 * 190 + 1];
+    for (size_t number = 0;;) {
+        for (size_t i = 0; i < 64; i++) {
+            snprintf(lines + i * 190, 191, "%0189zu\n", number++);
+        }
+        if (goro_write(ctx, fd, lines, sizeof lines - 1, NULL)) return;
+    }
+}
+GORO_FUNC(babble, goro_ctx *, goro_fd);
+
+TEST_ONCE(a_member_who_stops_reading_is_dropped_and_the_others_miss_nothing) {
+    struct program *server = start_chat();
+    join(server, "deaf");
+    goro_fd talker = join(server, "talker");
+    goro_ctx *ctx = goro_with_cancel(NULL);
+    defer(goro_ctx_end(ctx));
+    go(babble(ctx, talker));
+
+    char buffer[16 * 1024], *line;
+    goro_reader reader = goro_reader_on(talker, buffer, sizeof buffer);
+    for (size_t number = 0;; number++) {
+        CHECK(goro_reader_line(NULL, &reader, &line) > 0);
+        if (strcmp(line, "deaf has left") == 0) break;
+        CHECK_EQ(strtoul(line + strlen("talker: "), NULL, 10), number);
+    }
+    reset_connection(talker);
+    stop_server(server);
+}

@@ -1,0 +1,267 @@
+// Clients of every temper keep http_server busy, a tenth of them through tcp_proxy. Once they have
+// gone, both must hold what they held before. The long form:
+//
+//     SOAK_CONNECTIONS=9000 SOAK_SECONDS=300 build/tests/test_servers a_soak_leaks_nothing
+#include "support.h"
+
+#include <linux/filter.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdatomic.h>
+#include <sys/resource.h>
+
+static goro_duration timeout; // the server's, by which the clients pace themselves
+
+struct visit {
+    goro_ctx *ctx;
+    goro_fd fd;
+    int64_t since; // the server's deadline is at least a timeout after this
+};
+
+// A client whom the machine has held up may be dropped, but none may be dropped early.
+static bool cut_off(const struct visit *visit, ssize_t result) {
+    if (result != -ECANCELED && goro_now() - visit->since < timeout) {
+        FAIL("dropped early: %s", result ? strerror((int)-result) : "end of input");
+    }
+    return false;
+}
+
+static bool ask(struct visit *visit, const char *text) {
+    int error = goro_write(visit->ctx, visit->fd, text, strlen(text), NULL);
+    return error == 0 || cut_off(visit, error);
+}
+
+// Reads `text`, or else `size` zero bytes.
+static bool hear(struct visit *visit, const char *text, size_t size) {
+    static const char zeros[2048];
+    char buffer[sizeof zeros];
+    for (size_t got = 0; got < size;) {
+        size_t wanted = size - got < sizeof buffer ? size - got : sizeof buffer;
+        ssize_t result = goro_read(visit->ctx, visit->fd, buffer, wanted);
+        if (result <= 0) return cut_off(visit, result);
+        CHECK_EQ(memcmp(buffer, text ? text + got : zeros, (size_t)result), 0);
+        got += (size_t)result;
+    }
+    return true;
+}
+
+static bool dawdle(const struct visit *visit, goro_duration most) {
+    goro_select {
+        on_done(visit->ctx) {}
+        on_timeout((goro_duration)test_random_below((size_t)most)) {}
+    } goro_end;
+    return !goro_ctx_err(visit->ctx);
+}
+
+static bool await_the_end(struct visit *visit) {
+    ssize_t result = goro_read(visit->ctx, visit->fd, &(char){0}, 1);
+    CHECK(result <= 0);
+    cut_off(visit, result);
+    return result != -ECANCELED;
+}
+
+// Each temper returns whether it played its whole part.
+
+static bool keep_alive(struct visit *visit) {
+    for (int i = 0; i < 4; i++) {
+        int64_t asked = goro_now();
+        if (!ask(visit, GET) || !hear(visit, GREETING, strlen(GREETING))) return false;
+        // An answer that came after the old deadline may have crossed its expiry, which stands.
+        if (goro_now() - visit->since < timeout) visit->since = asked;
+        if (!dawdle(visit, timeout / 2)) return false;
+    }
+    return true;
+}
+
+static bool begin_download(struct visit *visit) {
+    static const char head[] = OK_HEAD "131072\r\n\r\n";
+    return ask(visit, "GET /bytes/131072 HTTP/1.1\r\n\r\n") && hear(visit, head, strlen(head));
+}
+
+static bool read_slowly(struct visit *visit) {
+    bool going = begin_download(visit);
+    for (int i = 0; going && i < 8; i++) {
+        going = dawdle(visit, timeout / 4) && hear(visit, NULL, 131072 / 8);
+    }
+    return going;
+}
+
+static bool reset_in_an_answer(struct visit *visit) {
+    bool going = begin_download(visit) && dawdle(visit, timeout);
+    reset_connection(visit->fd);
+    return going;
+}
+
+static bool reset_in_a_request(struct visit *visit) {
+    bool going = ask(visit, "GET / HT") && dawdle(visit, timeout);
+    reset_connection(visit->fd);
+    return going;
+}
+
+static bool stall_in_a_request(struct visit *visit) {
+    return ask(visit, "GET / HTTP/1.1\r\nHost") && await_the_end(visit);
+}
+
+static bool close_one_half(struct visit *visit) {
+    if (!dawdle(visit, timeout / 2) || !ask(visit, GET)) return false;
+    goro_close_write(visit->fd);
+    return hear(visit, GREETING, strlen(GREETING)) && dawdle(visit, timeout);
+}
+
+// Half open, as if its cable were cut: a filter drops every packet, so none is acknowledged.
+static bool vanish(struct visit *visit) {
+    struct sock_fprog drop_all = {1, &(struct sock_filter)BPF_STMT(BPF_RET | BPF_K, 0)};
+    bool going = begin_download(visit);
+    int error =
+        goro_set_option(visit->fd, SOL_SOCKET, SO_ATTACH_FILTER, &drop_all, sizeof drop_all);
+    CHECK(error == 0 || error == -EPERM); // where filters are privileged, it merely falls silent
+    going = going && dawdle(visit, 3 * timeout);
+    reset_connection(visit->fd);
+    return going;
+}
+
+#define TEMPER(play) \
+    { play, #play, 0 }
+static struct temper {
+    bool (*play)(struct visit *visit);
+    const char *name;
+    _Atomic size_t played;
+} tempers[] = {
+    TEMPER(keep_alive),         TEMPER(read_slowly),
+    TEMPER(reset_in_an_answer), TEMPER(reset_in_a_request),
+    TEMPER(stall_in_a_request), TEMPER(close_one_half),
+    TEMPER(await_the_end),      TEMPER(vanish),
+};
+
+// Small segments and a small window make the server's writes wait, and spare the kernel's memory.
+static goro_fd connect_narrowly(const goro_addr *address) {
+    int number = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (number < 0) FAIL("socket: %s", strerror(errno));
+    CHECK_EQ(setsockopt(number, IPPROTO_TCP, TCP_MAXSEG, &(int){1400}, sizeof(int)), 0);
+    CHECK_EQ(setsockopt(number, SOL_SOCKET, SO_RCVBUF, &(int){16384}, sizeof(int)), 0);
+    CHECK(connect(number, (const void *)&address->storage, address->length) == 0 ||
+          errno == EINPROGRESS);
+    goro_fd fd;
+    CHECK_EQ(goro_fd_adopt(number, &fd), 0);
+    return fd;
+}
+
+static void keep_visiting(goro_ctx *ctx, const goro_addr *address) {
+    struct visit visit = {.ctx = ctx};
+    dawdle(&visit, timeout / 2);
+    while (!goro_ctx_err(ctx)) {
+        visit.since = goro_now();
+        visit.fd = connect_narrowly(address);
+        struct temper *temper = &tempers[test_random_below(LENGTH(tempers))];
+        temper->played += temper->play(&visit);
+        goro_fd_close(visit.fd);
+    }
+}
+GORO_FUNC(keep_visiting, goro_ctx *, const goro_addr *);
+
+struct holdings {
+    size_t descriptors, goroutines, heap, resident;
+};
+
+static size_t number_after(const char *text, const char *label) {
+    CHECK_CONTAINS(text, label);
+    return strtoul(strstr(text, label) + strlen(label), NULL, 10);
+}
+
+static struct holdings holdings_of(struct program *server) {
+    CHECK_EQ(kill(server->pid, SIGUSR1), 0);
+    const char *status = next_output(server);
+    return (struct holdings){descriptor_count(server), number_after(status, "goroutines:"),
+                             number_after(status, "heap bytes:"), resident_bytes_of(server)};
+}
+
+static void show(const char *name, const char *when, struct holdings held) {
+    printf("%-11s %-13s %5zu descriptors, %5zu goroutines, %7zu KiB heap, %7zu KiB resident\n",
+           name, when, held.descriptors, held.goroutines, held.heap / KIB, held.resident / KIB);
+}
+
+enum { HTTP, PROXY, SERVERS };
+static const char *const names[SERVERS] = {"http_server", "tcp_proxy"};
+static struct program *servers[SERVERS];
+static size_t resting_descriptors[SERVERS];
+
+// The accept loop and the reporter. The one that delivers SIGUSR1 may be caught before it ends.
+enum { RESTING_GOROUTINES = 2 };
+
+// A descriptor or goroutine that is never given back ends this by the deadline.
+static struct holdings settle(int which, const char *when) {
+    int64_t deadline = goro_now() + 2 * timeout + 30 * GORO_SECOND;
+    struct holdings held;
+    bool settled;
+    do {
+        goro_sleep(10 * GORO_MS);
+        held = holdings_of(servers[which]);
+        settled =
+            held.descriptors <= resting_descriptors[which] && held.goroutines == RESTING_GOROUTINES;
+    } while (!settled && goro_now() < deadline);
+    show(names[which], when, held);
+    CHECK(settled);
+    return held;
+}
+
+static void run_clients(size_t count, goro_duration duration) {
+    goro_addr addresses[SERVERS];
+    for (int i = 0; i < SERVERS; i++) {
+        CHECK_EQ(goro_resolve(NULL, "tcp", servers[i]->address, &addresses[i], 1), 1);
+    }
+    goro_ctx *ctx = goro_with_cancel(NULL);
+    defer(goro_ctx_end(ctx));
+    goro_wg clients = {0};
+    for (size_t i = 0; i < count; i++) {
+        goro_wg_go(&clients, keep_visiting(ctx, &addresses[i % 10 ? HTTP : PROXY]));
+    }
+    for (int sample = 0; sample < 4; sample++) {
+        goro_sleep(duration / 4);
+        for (int i = 0; i < SERVERS; i++) {
+            show(names[i], "under load", holdings_of(servers[i]));
+        }
+    }
+    // However slow the machine, every temper gets its turn.
+    for (size_t i = 0; i < LENGTH(tempers); i++) {
+        while (!tempers[i].played) {
+            goro_sleep(timeout / 4);
+        }
+    }
+    goro_ctx_cancel(ctx);
+    goro_wg_wait(&clients);
+}
+
+TEST_ONCE(a_soak_leaks_nothing) {
+    size_t count = setting("SOAK_CONNECTIONS", 100);
+    goro_duration duration = (goro_duration)setting("SOAK_SECONDS", 1) * GORO_SECOND;
+    goro_duration timeout_ms = duration / 20 / GORO_MS;
+    timeout = timeout_ms * GORO_MS;
+    struct rlimit limit;
+    CHECK_EQ(getrlimit(RLIMIT_NOFILE, &limit), 0);
+    limit.rlim_cur = limit.rlim_max;
+    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &limit), 0);
+
+    servers[HTTP] = start_http_server(format("%jd", (intmax_t)timeout_ms));
+    servers[PROXY] = start_proxy(servers[HTTP]->address);
+    struct holdings warm[SERVERS];
+    for (int i = 0; i < SERVERS; i++) {
+        resting_descriptors[i] = descriptor_count(servers[i]);
+        resting_descriptors[i] = settle(i, "at the start").descriptors;
+    }
+    // Tables and caches grow to fit the crowd, and stay. So memory is judged from a warm server.
+    run_clients(count, duration / 5);
+    for (int i = 0; i < SERVERS; i++) {
+        warm[i] = settle(i, "after warm-up");
+    }
+    run_clients(count, duration);
+    for (size_t i = 0; i < LENGTH(tempers); i++) {
+        printf("%8zu times %s\n", tempers[i].played, tempers[i].name);
+    }
+    for (int i = 0; i < SERVERS; i++) {
+        struct holdings held = settle(i, "at the end");
+        CHECK(held.heap <= warm[i].heap + 48 * KIB + count * 32);
+        CHECK(held.resident <= warm[i].resident + warm[i].resident / 4 + 4 * MIB);
+    }
+    stop_server(servers[PROXY]);
+    stop_server(servers[HTTP]);
+}
