@@ -8,7 +8,7 @@ MAKEFLAGS += --no-print-directory
 settings = $(CC) $(CFLAGS) $(LDFLAGS) $(CMAKE_FLAGS)
 build = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all demo test bench install package clean configure
+.PHONY: all demo test bench bench-servers install package clean configure
 .SILENT:
 .NOTPARALLEL:
 
@@ -26,6 +26,9 @@ test: configure
 
 bench: configure
 	$(build) --target bench
+
+bench-servers: configure
+	$(build) --target bench_servers
 
 install: all
 	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))

@@ -20,5 +20,10 @@ add_custom_target(bench_programs
     COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/build-peers.sh" $<TARGET_FILE:bench_measure> VERBATIM)
 add_dependencies(bench_programs bench_goro bench_goro_shared)
 
-add_custom_target(bench COMMAND sh -c "set -f; exec ./runner $BENCH" VERBATIM USES_TERMINAL)
+# Options in BENCH are for one runner, so the servers follow only when there are none.
+add_custom_target(bench
+    COMMAND sh -c "set -f; ./runner $BENCH && if [ -z \"$BENCH\" ]; then servers/runner; fi"
+    VERBATIM USES_TERMINAL)
 add_dependencies(bench bench_programs)
+
+add_subdirectory(servers)

@@ -21,6 +21,8 @@ minor=$(echo "$version" | sed -n 's/.*go1\.\([0-9]*\).*/\1/p')
 [ "${minor:-0}" -ge 26 ] || need_go "'$version' is too old for a fair comparison"
 "$go" build -C "$sources" -buildvcs=false -o "$PWD/runner" ./runner
 "$go" build -C "$sources" -buildvcs=false -o "$PWD/bench-go" ./go
+"$go" build -C "$sources" -buildvcs=false -o "$PWD/servers/runner" ./servers/runner
+"$go" build -C "$sources" -buildvcs=false -o "$PWD/servers/server-go" ./servers/go
 
 if [ -x bench-fiber ] && [ -z "$(find "$sources/fiber" "$measure" -newer bench-fiber)" ]; then
     exit 0

@@ -1,0 +1,82 @@
+// server-go keep|close is the twin of server-goro, and server-go http that of examples/http_server.
+package main
+
+import (
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const head = "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 14\r\n"
+
+var (
+	greeting  = []byte("Hello, world!\n")
+	reply     = append([]byte(head+"\r\n"), greeting...)
+	lastReply = append([]byte(head+"Connection: close\r\n\r\n"), greeting...)
+	zeros     = make([]byte, 64*1024)
+	plainText = []string{"text/plain"}
+)
+
+func answer(conn net.Conn, keep bool) {
+	defer conn.Close()
+	input, text := make([]byte, 1024), reply
+	if !keep {
+		text = lastReply
+	}
+	for {
+		if _, err := conn.Read(input); err != nil {
+			return
+		}
+		if _, err := conn.Write(text); err != nil || !keep {
+			return
+		}
+	}
+}
+
+func handle(w http.ResponseWriter, r *http.Request) {
+	w.Header()["Content-Type"] = plainText
+	w.Header()["Date"] = nil // http_server sends none
+	if r.URL.Path == "/" {
+		w.Write(greeting)
+		return
+	}
+	left, err := strconv.Atoi(strings.TrimPrefix(r.URL.Path, "/bytes/"))
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	w.Header().Set("Content-Length", strconv.Itoa(left))
+	for ; left > 0 && err == nil; left -= len(zeros) {
+		_, err = w.Write(zeros[:min(left, len(zeros))])
+	}
+}
+
+func main() {
+	if len(os.Args) != 2 {
+		log.Fatal("usage: server-go keep|close|http")
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("listening on", listener.Addr())
+
+	if os.Args[1] == "http" {
+		const timeout = 30 * time.Second
+		server := http.Server{Handler: http.HandlerFunc(handle), ReadTimeout: timeout,
+			WriteTimeout: timeout, MaxHeaderBytes: 8192}
+		log.Fatal(server.Serve(listener))
+	}
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			log.Fatal(err)
+		}
+		go answer(conn, os.Args[1] == "keep")
+	}
+}
