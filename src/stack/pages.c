@@ -55,6 +55,16 @@ bool goro__pages_renew(char *start, char *end) {
     return false;
 }
 
+void goro__pages_renew_each(const struct iovec *ranges, size_t count) {
+    size_t done = goro__pages_advise_each(ranges, count, MADV_DONTNEED);
+    for (size_t i = 0; i < count; i++) {
+        char *start = ranges[i].iov_base;
+        if (i > done || ranges[i].iov_len >= RENEWAL_SIZE) {
+            goro__pages_renew(start, start + ranges[i].iov_len);
+        }
+    }
+}
+
 void goro__stack_wipe(struct stack stack) {
     goro__pages_discard(goro__stack_limit(stack), slot_start(stack.arena, slot_of(stack) + 1));
 }

@@ -58,66 +58,73 @@ static void sweep_vacant(struct arena *arena, struct sweep *sweep) {
 
 // ---- Open slots
 
-// A user may have moved to a stack of its own making, and then nothing is known to be dead.
-static bool is_on_slot(struct arena *arena, size_t index, const char *stack_pointer) {
-    return slot_holding(arena, stack_pointer) == index;
+// Settled slots, and the stack pointers of their users.
+struct batch {
+    struct run run;
+    bool freezes;
+    char *stack_pointers[STACK_BATCH];
+};
+
+static struct iovec pages_below(struct arena *arena, size_t index, char *address) {
+    char *limit = slot_start(arena, index) + GUARD_SIZE;
+    char *end = page_start(arena, address);
+    return (struct iovec){limit, end > limit ? (size_t)(end - limit) : 0};
 }
 
-static void trim(struct arena *arena, size_t index, char *stack_pointer, size_t margin) {
-    if (!is_on_slot(arena, index, stack_pointer)) return;
-    goro__pages_renew(slot_start(arena, index) + GUARD_SIZE,
-                      page_start(arena, stack_pointer - margin));
-}
-
-// With the slot locked. Returns the stack pointer if the stack is to be frozen.
-static char *sweep_slot(struct arena *arena, size_t index, struct sweep *sweep) {
-    struct sighting user = goro__sight(arena, index, sweep->warden);
-    if (!user.stack_pointer) {
-        unsettle(arena);
-    } else if (state_at(arena, index) == SLOT_WATCHED) {
-        if (sweep->trims_busy) trim(arena, index, user.stack_pointer, BUSY_DEPTH);
-        set_state(arena, index, SLOT_RESTING);
-        unsettle(arena);
-        sweep->more = true;
-    } else {
-        set_state(arena, index, SLOT_SETTLED);
-        if (user.may_compact && is_on_slot(arena, index, user.stack_pointer)) {
-            return user.stack_pointer;
+static void give_back(struct batch *batch) {
+    struct run *run = &batch->run;
+    size_t count = run->end - run->first;
+    if (count > 0 && !(batch->freezes && goro__freeze(run, batch->stack_pointers))) {
+        struct iovec dead[STACK_BATCH];
+        for (size_t i = 0; i < count; i++) {
+            dead[i] = pages_below(run->arena, run->first + i, batch->stack_pointers[i]);
         }
-        trim(arena, index, user.stack_pointer, 0);
-    }
-    return NULL;
-}
-
-static void freeze_or_trim(struct run *run, char **stack_pointers) {
-    if (run->first < run->end && !goro__freeze(run, stack_pointers)) {
-        for (size_t i = run->first; i < run->end; i++) {
-            trim(run->arena, i, stack_pointers[i - run->first], 0);
-        }
+        goro__pages_renew_each(dead, count);
     }
     run_unlock(run);
 }
 
+// With the slot locked. Gives a stack pointer if the slot has settled just now.
+static struct sighting age(struct arena *arena, size_t index, struct sweep *sweep) {
+    struct sighting user = goro__sight(arena, index, sweep->warden);
+    // A user may have moved to a stack of its own making, and then nothing is known to be dead.
+    if (!user.stack_pointer || slot_holding(arena, user.stack_pointer) != index) {
+        unsettle(arena);
+        return (struct sighting){0};
+    }
+    if (state_at(arena, index) != SLOT_WATCHED) {
+        set_state(arena, index, SLOT_SETTLED);
+        return user;
+    }
+    if (sweep->trims_busy) {
+        struct iovec deep = pages_below(arena, index, user.stack_pointer - BUSY_DEPTH);
+        goro__pages_renew_each(&deep, 1);
+    }
+    set_state(arena, index, SLOT_RESTING);
+    unsettle(arena);
+    sweep->more = true;
+    return (struct sighting){0};
+}
+
 static void sweep_open(struct arena *arena, struct sweep *sweep) {
     goro__watch_slots(arena, sweep->warden, SLOT_FLAGGED_BY_SWEEP, NULL);
-    struct run run = {.arena = arena};
-    char *stack_pointers[STACK_BATCH];
+    struct batch batch = {.run.arena = arena};
     for (size_t i = 0; i < arena->slot_count; i++) {
-        if (state_at(arena, i) >= SLOT_ACTIVE && state_at(arena, i) != SLOT_SETTLED) {
-            spin_lock(&arena->slots[i].lock);
-            char *stack_pointer = sweep_slot(arena, i, sweep);
-            if (stack_pointer && goro__fits_frozen(arena, i, stack_pointer)) {
-                run_add(&run, i);
-                stack_pointers[i - run.first] = stack_pointer;
-                if (run.end - run.first < STACK_BATCH) continue;
-            } else {
-                if (stack_pointer) trim(arena, i, stack_pointer, 0);
-                spin_unlock(&arena->slots[i].lock);
-            }
+        if (state_at(arena, i) < SLOT_ACTIVE || state_at(arena, i) == SLOT_SETTLED) continue;
+        if (i != batch.run.end || i - batch.run.first == STACK_BATCH) give_back(&batch);
+        spin_lock(&arena->slots[i].lock);
+        struct sighting user = age(arena, i, sweep);
+        if (!user.stack_pointer) {
+            spin_unlock(&arena->slots[i].lock);
+            continue;
         }
-        freeze_or_trim(&run, stack_pointers);
+        bool freezes = user.may_compact && goro__fits_frozen(arena, i, user.stack_pointer);
+        if (freezes != batch.freezes) give_back(&batch);
+        batch.freezes = freezes;
+        run_add(&batch.run, i);
+        batch.stack_pointers[i - batch.run.first] = user.stack_pointer;
     }
-    freeze_or_trim(&run, stack_pointers);
+    give_back(&batch);
 }
 
 bool goro__stack_sweep(const struct warden *warden) {
