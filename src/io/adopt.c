@@ -17,6 +17,10 @@ static int socket_option(int number, int name) {
     return value;
 }
 
+static bool is_terminal(int number) {
+    return !SYSTEM_CALL(SYS_ioctl, number, TIOCGWINSZ, &(struct winsize){0});
+}
+
 // Opens the same pipe or terminal again, with flags of goro's own. That fails without /proc, or
 // when it is another user's; then each call asks first whether it would wait.
 static void open_twin(struct nature *nature, int flags, const struct stat *status) {
@@ -45,7 +49,6 @@ static int examine(int number, struct nature *nature) {
                               .kind = KIND_DEVICE,
                               .may_block = !(flags & O_NONBLOCK)};
 
-    unsigned terminal = 0;
     if (S_ISSOCK(status.st_mode)) {
         nature->kind = KIND_SOCKET;
         nature->datagrams = socket_option(number, SO_TYPE) != SOCK_STREAM;
@@ -54,10 +57,12 @@ static int examine(int number, struct nature *nature) {
     } else if (S_ISFIFO(status.st_mode)) {
         nature->kind = KIND_PIPE;
         if (nature->may_block) open_twin(nature, flags, &status);
-    } else if (S_ISCHR(status.st_mode) && !SYSTEM_CALL(SYS_ioctl, number, TIOCGDEV, &terminal)) {
+    } else if (S_ISCHR(status.st_mode) && is_terminal(number)) {
         nature->kind = KIND_TERMINAL;
         // Opening an alias such as /dev/ptmx again would give a different terminal.
-        if (nature->may_block && terminal == status.st_rdev) open_twin(nature, flags, &status);
+        unsigned device = 0;
+        SYSTEM_CALL(SYS_ioctl, number, TIOCGDEV, &device);
+        if (nature->may_block && device == status.st_rdev) open_twin(nature, flags, &status);
     } else if (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode) || S_ISDIR(status.st_mode)) {
         nature->kind = KIND_FILE;
         nature->may_block = true;

@@ -152,7 +152,7 @@ void await_calls(goro_fd fd, unsigned count) {
 }
 
 goro_ctx *soon(void) {
-    static goro_ctx *made[64];
+    static goro_ctx *volatile made[64]; // for leak checkers
     static _Atomic size_t count;
     return made[count++ % 64] = goro_with_timeout(NULL, 5 * GORO_MS);
 }
