@@ -12,7 +12,7 @@ GORO_BEGIN_DECLS
 
 typedef struct goro_semaphore {
     int64_t size; // the most weight that may be held at once; do not change it during use
-    uint64_t opaque[4];
+    uint64_t opaque[5];
 } goro_semaphore;
 
 // Waits until `weight` is free, and takes it. Requests are served in order, so a large one holds up

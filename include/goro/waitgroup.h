@@ -12,7 +12,7 @@ typedef struct goro_wg {
 } goro_wg;
 
 // Adds `delta`, which may be negative, to the counter. At 0 every wait ends. Panics, and changes
-// nothing, if the counter would become negative or overflow. Add before starting the task.
+// nothing, if the counter would become negative or reach 2^40. Add before starting the task.
 GORO_API void goro_wg_add(goro_wg *group, ptrdiff_t delta);
 
 // Takes one from the counter. Panics if it is 0.

@@ -11,20 +11,25 @@ struct cond {
 
 DEFINE_OPAQUE(cond_of, goro_cond, struct cond);
 
-static struct machine *join(goro_ctx *ctx, struct cond *cond, struct waiter **self) {
-    struct machine *m = enter_guard(&cond->guard);
-    *self = wait_record(m->g, *self);
-    waiter_prepare_for(*self, m, ctx);
-    list_append(&cond->waiters, &(*self)->link);
+// Returns the caller's waiter, which is `local` unless its stack is compact.
+static struct waiter *join(struct machine *m, goro_ctx *ctx, struct cond *cond,
+                           struct waiter *local) {
+    struct waiter *self = wait_record(m->g, local);
+    waiter_prepare_for(self, m, ctx);
+    count_exchange(m);
+    biased_lock(m, &cond->guard);
+    list_append(&cond->waiters, &self->link);
     biased_unlock(m, &cond->guard);
-    return m;
+    return self;
 }
 
 // Readies those whom the release of the user's lock has woken, parks, and leaves the door.
 static int await_signal(struct machine *m, goro_ctx *ctx, struct cond *cond, struct waiter *self,
                         struct list *woken) {
     ready_claimed(m, woken);
-    if (!park_in_queue(&m, ctx, "sync.Cond.Wait", &cond->guard, &cond->waiters, self)) {
+    if (!park_for(&m, ctx, "sync.Cond.Wait", self)) {
+        biased_lock(m, &cond->guard);
+        wait_queue_withdraw(&cond->waiters, self);
         leave_guard(m, &cond->guard);
         return goro_ctx_err(ctx);
     }
@@ -36,17 +41,15 @@ static int await_signal(struct machine *m, goro_ctx *ctx, struct cond *cond, str
 int goro_cond_wait_ctx(goro_ctx *ctx, goro_cond *cond, goro_mutex *outside) {
     struct mutex *mutex = mutex_of(outside);
     // This is known without the guard if the caller has the mutex, and must come before the join.
-    if (!peek(mutex->locked)) goro_panic(UNLOCK_OF_UNLOCKED);
+    if (!(word_read(&mutex->word) & WORD_LOCKED)) goro_panic(UNLOCK_OF_UNLOCKED);
     if (ctx && goro_ctx_err(ctx)) return goro_ctx_err(ctx);
 
     race_release(mutex);
     struct waiter local;
-    struct waiter *self = &local;
     struct list woken = {0};
-    struct machine *m = join(ctx, cond_of(cond), &self);
-    biased_lock(m, &mutex->guard);
-    if (mutex->locked) mutex_release(mutex, &woken);
-    biased_unlock(m, &mutex->guard);
+    struct machine *m = enter();
+    struct waiter *self = join(m, ctx, cond_of(cond), &local);
+    goro__mutex_unlock_inside(m, mutex, &woken);
     int result = await_signal(m, ctx, cond_of(cond), self, &woken);
     goro_mutex_lock(outside);
     return result;
@@ -58,12 +61,13 @@ void goro_cond_wait(goro_cond *cond, goro_mutex *mutex) {
 
 // Returns whether the lock is held for writing, and panics if it is not held at all.
 static bool is_held_for_writing(struct rwmutex *lock) {
-    struct machine *m = enter_guard(rwmutex_guard(lock));
-    if (lock->readers == 0) goro__gather_readers(m, lock);
-    bool writing = lock->writer == WRITER_HOLDS, reading = lock->readers > 0;
-    leave_guard(m, rwmutex_guard(lock));
-    if (!writing && !reading) goro_panic(UNLOCK_OF_UNLOCKED_RWMUTEX);
-    return writing;
+    struct machine *m = enter();
+    word_seize(m, rwmutex_word(lock));
+    goro__gather_readers(lock);
+    uint64_t bits = word_read(rwmutex_word(lock));
+    leave_guard(m, &rwmutex_word(lock)->guard);
+    if (!is_write_locked(bits) && bits < WORD_ONE) goro_panic(UNLOCK_OF_UNLOCKED_RWMUTEX);
+    return is_write_locked(bits);
 }
 
 int goro_cond_wait_rwmutex(goro_ctx *ctx, goro_cond *cond, goro_rwmutex *outside) {
@@ -73,16 +77,10 @@ int goro_cond_wait_rwmutex(goro_ctx *ctx, goro_cond *cond, goro_rwmutex *outside
 
     race_release(writing ? writes_edge(lock) : reads_edge(lock));
     struct waiter local;
-    struct waiter *self = &local;
     struct list woken = {0};
-    struct machine *m = join(ctx, cond_of(cond), &self);
-    biased_lock(m, rwmutex_guard(lock));
-    if (lock->writer == WRITER_HOLDS) {
-        goro__rwmutex_release_write(lock, &woken);
-    } else {
-        goro__rwmutex_release_read(m, lock, &woken);
-    }
-    biased_unlock(m, rwmutex_guard(lock));
+    struct machine *m = enter();
+    struct waiter *self = join(m, ctx, cond_of(cond), &local);
+    (writing ? goro__rwmutex_unlock_inside : goro__rwmutex_runlock_inside)(m, lock, &woken);
     int result = await_signal(m, ctx, cond_of(cond), self, &woken);
     (writing ? goro_rwmutex_lock : goro_rwmutex_rlock)(outside);
     return result;
@@ -96,7 +94,9 @@ static void wake(struct cond *cond, bool all) {
         list_append(&woken, &waiter->link);
         if (!all) break;
     }
-    leave_guard_and_ready(m, &cond->guard, &woken);
+    biased_unlock(m, &cond->guard);
+    ready_claimed(m, &woken);
+    leave(m);
 }
 
 void goro_cond_signal(goro_cond *cond) {

@@ -1,5 +1,5 @@
-// What the locks and groups share. Each is plain data and a queue of waiters under a guard, which
-// is a biased lock. So while one P keeps using it, an operation is a few plain loads and stores.
+// What the locks and groups share. Each has a queue of waiters under a guard, which is a biased
+// lock. So while one P keeps using it, the guard costs a few plain loads and stores.
 //
 // Each may be freed by whoever next gets its guard. An operation's last touch is therefore to let
 // go of the guard, and it readies goroutines only after that.
@@ -58,14 +58,9 @@ static ALWAYS_INLINE void leave_guard(struct machine *m, struct biased_lock *gua
 }
 
 static inline void ready_claimed(struct machine *m, struct list *claimed) {
-    if (claimed->first) goro__ready_all(m, claimed);
-}
-
-static inline void leave_guard_and_ready(struct machine *m, struct biased_lock *guard,
-                                         struct list *claimed) {
-    biased_unlock(m, guard);
-    ready_claimed(m, claimed);
-    leave(m);
+    if (!claimed->first) return;
+    count_exchange(m);
+    goro__ready_all(m, claimed);
 }
 
 // Makes the caller a waiter that ctx can cancel, ready to be put in a queue.
@@ -74,52 +69,53 @@ static inline void waiter_prepare_for(struct waiter *waiter, struct machine *m, 
     waiter_prepare(waiter, m->g, context_done(ctx) != NULL);
 }
 
-// Parks for a waiter that is in `queue`, with no lock held. Returns true once it is claimed. If ctx
-// is cancelled first it returns false, with the waiter withdrawn and the guard held.
-static inline bool park_in_queue(struct machine **m, goro_ctx *ctx, const char *reason,
-                                 struct biased_lock *guard, struct list *queue,
-                                 struct waiter *waiter) {
-    *m = waiter->contested ? goro__park_or_cancel(*m, reason, context_done(ctx))
-                           : goro__park(*m, reason);
-    if (likely(!wait_was_cancelled(waiter))) return true;
-    biased_lock(*m, guard);
-    wait_queue_withdraw(queue, waiter);
-    return false;
+// Parks for a waiter that is in a queue, with no lock held. Returns true once it is claimed. If ctx
+// is cancelled first it returns false, and the caller withdraws the waiter.
+static inline bool park_for(struct machine **m, goro_ctx *ctx, const char *reason,
+                            struct waiter *waiter) {
+    *m = goro__park_or_cancel(*m, reason, context_done(ctx));
+    return !wait_was_cancelled(waiter);
 }
 
-// The same for a caller that holds the guard, and has yet to join the back of the queue.
+// Joins the back of the queue, lets go of the guard and parks. Returns true once claimed. If ctx is
+// cancelled first it returns false, with the waiter withdrawn and the guard held again.
 static inline bool join_queue_and_park(struct machine **m, goro_ctx *ctx, const char *reason,
                                        struct biased_lock *guard, struct list *queue,
                                        struct waiter *waiter) {
     waiter_prepare_for(waiter, *m, ctx);
     list_append(queue, &waiter->link);
     biased_unlock(*m, guard);
-    return park_in_queue(m, ctx, reason, guard, queue, waiter);
+    if (likely(park_for(m, ctx, reason, waiter))) return true;
+    biased_lock(*m, guard);
+    wait_queue_withdraw(queue, waiter);
+    return false;
 }
 
-// Spinning pays only if the lock's holder may be running, and this thread has nothing better to do.
-static inline bool worth_spinning(const struct machine *m) {
+// Spinning pays only if the lock's holder may be running. If somebody has already given up and
+// parked in `queue`, this thread must also have nothing better to do.
+static inline bool worth_spinning(const struct machine *m, const struct list *queue) {
     if (!goro__settings.may_spin) return false;
     if (m->token == NO_TOKEN) return true;
     int running = load_relaxed(&goro__scheduler.running);
-    return running > 1 && running <= goro__settings.cpus && !run_queue_has_work(&m->p->queue);
+    return running > 1 && running <= goro__settings.cpus &&
+           (!peek(queue->first) || !run_queue_has_work(&m->p->queue));
 }
 
-enum { SPIN_STEPS = 64 };
-
-// Waits, inside the door and with no lock held, for a few microseconds at most.
-#define SPIN_WHILE(m, condition) \
-    for (unsigned steps = 0; steps < SPIN_STEPS && (condition);) \
-    goro__wait_step(m, &steps)
+// Lets another thread have a cache line to itself for a few microseconds at most. It is called
+// inside the door with no lock held, and no more than SPIN_ROUNDS times for one operation.
+void goro__pause(struct machine *m);
+enum { SPIN_ROUNDS = 4 };
 
 // A hash, whose high bits are the best.
 static inline uint64_t spread_address(const void *address) {
     return (uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-// Which entry of a per-P table the caller should use. Any choice is safe, as entries have guards.
+// Which entry of a per-P table the caller should use. Outside the door the answer may be out of
+// date, so every choice must be safe.
 static inline unsigned lane_of(const struct machine *m, unsigned power_of_two) {
-    if (likely(m->token != NO_TOKEN)) return m->token & (power_of_two - 1);
+    unsigned token = peek(m->token);
+    if (likely(token != NO_TOKEN)) return token & (power_of_two - 1);
     return (unsigned)(spread_address(m) >> 48) & (power_of_two - 1);
 }
 

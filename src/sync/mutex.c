@@ -14,75 +14,88 @@ static bool is_starved(const struct mutex_waiter *waiter) {
     return goro__clock() - waiter->since > STARVATION;
 }
 
-bool goro__mutex_wait(struct machine **m, goro_ctx *ctx, struct mutex *mutex, const char *reason) {
+// It pauses first and looks seldom, because each look takes the cache line from the holder.
+bool goro__mutex_spin(struct machine *m, struct mutex *mutex, const struct list *queue,
+                      word_step *step, uint64_t obstacles) {
+    uint64_t seen = word_read(&mutex->word);
+    for (int round = 0; round < SPIN_ROUNDS && worth_spinning(m, queue); round++) {
+        bool needs_guard = seen & (WORD_GUARDED | WORD_RIPE) && !(seen & obstacles);
+        if (needs_guard || seen & MUTEX_STARVING) return false;
+        goro__pause(m);
+        seen = word_read(&mutex->word);
+        if (word_step_if_open(&mutex->word, seen, step, NULL)) return true;
+    }
+    return false;
+}
+
+bool goro__mutex_acquire(struct machine **m, goro_ctx *ctx, struct mutex *mutex,
+                         const char *reason) {
+    struct lock_word *word = &mutex->word;
     struct mutex_waiter local;
     int64_t since = 0;
-    for (bool woken = false;; woken = true) {
-        if (!mutex->starving && worth_spinning(*m)) {
-            biased_unlock(*m, &mutex->guard);
-            SPIN_WHILE(*m, peek(mutex->locked));
-            biased_lock(*m, &mutex->guard);
-        }
-        if (woken) mutex->waking = false;
-        if (mutex_try(mutex)) return true;
-
+    for (bool woken = false; !mutex_try(mutex); woken = true) {
         struct mutex_waiter *self = wait_record((*m)->g, &local);
         if (!woken) since = goro__clock();
         self->since = since;
         waiter_prepare_for(&self->waiter, *m, ctx);
         if (woken) {
-            mutex->starving = is_starved(self);
+            if (is_starved(self)) word_change(word, 0, MUTEX_STARVING);
             list_prepend(&mutex->waiters, &self->waiter.link);
         } else {
             list_append(&mutex->waiters, &self->waiter.link);
         }
-        biased_unlock(*m, &mutex->guard);
-        if (!park_in_queue(m, ctx, reason, &mutex->guard, &mutex->waiters, &self->waiter)) {
+        word_let_go(*m, word);
+        bool claimed = park_for(m, ctx, reason, &self->waiter);
+        word_seize(*m, word);
+        if (!claimed) {
+            wait_queue_withdraw(&mutex->waiters, &self->waiter);
             return false;
         }
-        biased_lock(*m, &mutex->guard);
-        if (self->waiter.ok) return true;
-        if (mutex_try(mutex)) {
-            mutex->waking = false;
-            return true;
-        }
+        if (self->waiter.ok) break;
+        word_change(word, MUTEX_WAKING, 0);
     }
+    return true;
 }
 
-void goro__mutex_pass_on(struct mutex *mutex, struct list *woken) {
-    struct waiter *next = wait_queue_claim(&mutex->waiters);
+enum unlock_result goro__mutex_release(struct mutex *mutex, struct list *woken) {
+    uint64_t bits = word_read(&mutex->word);
+    if (!(bits & WORD_LOCKED)) return UNLOCK_MISUSE;
+    struct waiter *next = bits & MUTEX_WAKING ? NULL : wait_queue_claim(&mutex->waiters);
     if (next) list_append(woken, &next->link);
-    if (next && mutex->starving) {
-        next->ok = true;
-        mutex->starving =
-            mutex->waiters.first && is_starved(CONTAINER_OF(next, struct mutex_waiter, waiter));
-    } else {
-        mutex->locked = mutex->starving = false;
-        mutex->waking = next != NULL;
+    if (!next || !(bits & MUTEX_STARVING)) {
+        word_change(&mutex->word, WORD_LOCKED | MUTEX_STARVING, next ? MUTEX_WAKING : 0);
+        return UNLOCK_FREED;
     }
+    next->ok = true;
+    if (!mutex->waiters.first || !is_starved(CONTAINER_OF(next, struct mutex_waiter, waiter))) {
+        word_change(&mutex->word, MUTEX_STARVING, 0);
+    }
+    return UNLOCK_HANDED_OVER;
 }
 
-bool goro__mutex_lock_unwatched(goro_ctx *ctx, struct mutex *mutex, const char *reason) {
-    struct machine *m = enter_guard(&mutex->guard);
-    bool locked = mutex_acquire(&m, ctx, mutex, reason);
-    leave_guard(m, &mutex->guard);
+bool goro__mutex_lock_slowly(goro_ctx *ctx, struct mutex *mutex, const char *reason) {
+    struct machine *m = enter();
+    bool locked = goro__mutex_spin(m, mutex, &mutex->waiters, mutex_lock_step, WORD_LOCKED);
+    if (!locked) {
+        word_seize(m, &mutex->word);
+        locked = goro__mutex_acquire(&m, ctx, mutex, reason);
+        if (locked) mutex_settle(m, mutex);
+        word_let_go(m, &mutex->word);
+    }
+    leave(m);
     return locked;
 }
 
 static NOINLINE bool lock_slowly(goro_ctx *ctx, struct mutex *mutex) {
-    bool locked = goro__mutex_lock_unwatched(ctx, mutex, "sync.Mutex.Lock");
+    bool locked = (races_are_watched() && mutex_step_quickly(mutex, mutex_lock_step)) ||
+                  goro__mutex_lock_slowly(ctx, mutex, "sync.Mutex.Lock");
     if (locked) race_acquire(mutex);
     return locked;
 }
 
 static ALWAYS_INLINE bool lock(goro_ctx *ctx, struct mutex *mutex) {
-    struct machine *m = races_are_watched() ? NULL : enter_biased(&mutex->guard);
-    if (likely(m)) {
-        bool locked = mutex_try(mutex);
-        leave(m);
-        if (likely(locked)) return true;
-    }
-    return lock_slowly(ctx, mutex);
+    return (!races_are_watched() && mutex_step_quickly(mutex, mutex_lock_step)) ||
+           lock_slowly(ctx, mutex);
 }
 
 void goro_mutex_lock(goro_mutex *mutex) {
@@ -95,40 +108,46 @@ int goro_mutex_lock_ctx(goro_ctx *ctx, goro_mutex *mutex) {
 
 bool goro_mutex_trylock(goro_mutex *outside) {
     struct mutex *mutex = mutex_of(outside);
-    struct machine *m = enter_guard(&mutex->guard);
-    bool locked = mutex_try(mutex);
-    leave_guard(m, &mutex->guard);
+    bool locked = mutex_step_quickly(mutex, mutex_lock_step);
+    if (!locked && !(word_read(&mutex->word) & WORD_LOCKED)) {
+        struct machine *m = enter();
+        word_seize(m, &mutex->word);
+        locked = mutex_try(mutex);
+        if (locked) mutex_settle(m, mutex);
+        leave_guard(m, &mutex->word.guard);
+    }
     if (locked) race_acquire(mutex);
     return locked;
 }
 
-void goro__mutex_unlock_unwatched(struct mutex *mutex) {
-    struct machine *m = enter_guard(&mutex->guard);
-    if (unlikely(!mutex->locked)) {
-        leave_guard(m, &mutex->guard);
-        goro_panic(UNLOCK_OF_UNLOCKED);
-    }
+enum unlock_result goro__mutex_unlock_inside(struct machine *m, struct mutex *mutex,
+                                             struct list *woken) {
+    struct lock_word *word = &mutex->word;
+    if (word_step_if_open(word, word_read(word), mutex_unlock_step, NULL)) return UNLOCK_FREED;
+    word_seize(m, word);
+    enum unlock_result result = goro__mutex_release(mutex, woken);
+    word_let_go(m, word);
+    return result;
+}
+
+void goro__mutex_unlock_slowly(struct mutex *mutex) {
     struct list woken = {0};
-    mutex_release(mutex, &woken);
-    bool handed_over = mutex->locked;
-    leave_guard_and_ready(m, &mutex->guard, &woken);
+    struct machine *m = enter();
+    enum unlock_result result = goro__mutex_unlock_inside(m, mutex, &woken);
+    ready_claimed(m, &woken);
+    leave(m);
+    if (result == UNLOCK_MISUSE) goro_panic(UNLOCK_OF_UNLOCKED);
     // The new holder is next on this P, and everybody else waits until it has run.
-    if (handed_over && !on_plain_thread(m)) goro_yield();
+    if (result == UNLOCK_HANDED_OVER && !on_plain_thread(m)) goro_yield();
 }
 
 static NOINLINE void unlock_slowly(struct mutex *mutex) {
     race_release(mutex);
-    goro__mutex_unlock_unwatched(mutex);
+    goro__mutex_unlock_slowly(mutex);
 }
 
 void goro_mutex_unlock(goro_mutex *outside) {
     struct mutex *mutex = mutex_of(outside);
-    struct machine *m = races_are_watched() ? NULL : enter_biased(&mutex->guard);
-    if (likely(m)) {
-        bool simple = mutex->locked && !mutex_owes_wake(mutex);
-        if (likely(simple)) mutex->locked = false;
-        leave(m);
-        if (likely(simple)) return;
-    }
+    if (likely(!races_are_watched() && mutex_step_quickly(mutex, mutex_unlock_step))) return;
     unlock_slowly(mutex);
 }

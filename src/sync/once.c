@@ -2,11 +2,15 @@
 
 #include <goro/once.h>
 
+static void unlock(struct mutex *mutex) {
+    if (!mutex_step_quickly(mutex, mutex_unlock_step)) goro__mutex_unlock_slowly(mutex);
+}
+
 static void finish(goro_once *once) {
     race_release(&once->done);
     // Release: pairs with the load in goro_once_do, and in is_done.
     __atomic_store_n(&once->done, true, __ATOMIC_RELEASE);
-    goro__mutex_unlock_unwatched(mutex_of(&once->mutex));
+    unlock(mutex_of(&once->mutex));
 }
 GORO_FUNC(finish, goro_once *);
 
@@ -19,9 +23,11 @@ static bool is_done(goro_once *once) {
 void goro_once_run(goro_once *once, void (*fn)(void *), void *arg) {
     if (is_done(once)) return;
     struct mutex *mutex = mutex_of(&once->mutex);
-    goro__mutex_lock_unwatched(NULL, mutex, "sync.Once.Do");
+    if (!mutex_step_quickly(mutex, mutex_lock_step)) {
+        goro__mutex_lock_slowly(NULL, mutex, "sync.Once.Do");
+    }
     if (is_done(once)) {
-        goro__mutex_unlock_unwatched(mutex);
+        unlock(mutex);
         return;
     }
     goro_defer(finish(once));

@@ -62,7 +62,6 @@ static void *take_from(struct shelf *shelf) {
     return item;
 }
 
-// Outside the door the answer may be out of date, which is harmless.
 static unsigned own_lane(void) {
     return lane_of(this_machine(), POOL_LANES);
 }

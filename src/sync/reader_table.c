@@ -1,40 +1,37 @@
 #include "sync/reader_table.h"
 
-alignas(CACHE_LINE) struct reader_slot goro__reader_table[READER_LANES][1 << LANE_SLOTS_LOG];
+alignas(CACHE_LINE) _Atomic uint64_t goro__reader_table[READER_LANES][1 << LANE_SLOTS_LOG];
 
-// Takes the slot's lock under the guard. If it is biased to another P, this lets go of the guard to
-// revoke that, and fails: the caller must look at the lock afresh.
-static bool lock_slot(struct machine *m, struct rwmutex *lock, struct reader_slot *slot) {
-    if (biased_to(m, &slot->guard) || goro__biased_lock_another(m, &slot->guard)) return true;
-    biased_unlock(m, rwmutex_guard(lock));
-    biased_lock(m, &slot->guard);
-    biased_unlock(m, &slot->guard);
-    biased_lock(m, rwmutex_guard(lock));
-    return false;
+static bool is_lent_to(uint64_t slot, const struct rwmutex *lock) {
+    return slot - empty_slot(lock) <= SLOT_COUNT_MAX;
 }
 
-void goro__open_lane(struct machine *m, struct rwmutex *lock) {
-    unsigned lane = lane_of(m, READER_LANES);
-    struct reader_slot *slot = reader_slot_of(lock, lane);
-    do {
-        if (lock->writer != WRITER_ABSENT || lane_is_open(lock, lane)) return;
-    } while (!lock_slot(m, lock, slot));
-    // An earlier lock at this address may have been freed with readers.
-    if (slot->lock == lock) slot->count = 0;
-    store_relaxed(&lock->open_lanes, load_relaxed(&lock->open_lanes) | UINT64_C(1) << lane);
-    biased_unlock(m, &slot->guard);
-}
-
-void goro__gather_readers(struct machine *m, struct rwmutex *lock) {
-    lock->quiet_reads = 0;
-    for (uint64_t lanes; (lanes = load_relaxed(&lock->open_lanes));) {
-        struct reader_slot *slot = reader_slot_of(lock, (unsigned)__builtin_ctzll(lanes));
-        if (!lock_slot(m, lock, slot)) continue;
-        if (slot->lock == lock) {
-            lock->readers += slot->count;
-            slot->count = 0;
-        }
-        store_relaxed(&lock->open_lanes, lanes & (lanes - 1));
-        biased_unlock(m, &slot->guard);
+void goro__open_lane(struct rwmutex *lock, unsigned lane) {
+    // A slot cannot name a lock at a tagged or very high address.
+    if (empty_slot(lock) >> SLOT_ADDRESS_SHIFT != (uintptr_t)lock) return;
+    uint64_t lanes = load_relaxed(&lock->open_lanes), bit = UINT64_C(1) << lane;
+    _Atomic uint64_t *slot = reader_slot(lock, lane);
+    uint64_t seen = load_relaxed(slot);
+    if (lanes & bit) {
+        // Another lock has taken the slot. The word is faster than fighting over it.
+        if (!is_lent_to(seen, lock)) goro__gather_readers(lock);
+        return;
     }
+    // A count under this address was left by a lock that was freed with readers.
+    bool vacant = !(seen & SLOT_COUNT_MAX) || is_lent_to(seen, lock);
+    if (vacant && atomic_compare_exchange_strong(slot, &seen, empty_slot(lock))) {
+        store_release(&lock->open_lanes, lanes | bit);
+    }
+}
+
+void goro__gather_readers(struct rwmutex *lock) {
+    uint64_t readers = 0;
+    for (uint64_t lanes = load_relaxed(&lock->open_lanes); lanes; lanes &= lanes - 1) {
+        _Atomic uint64_t *slot = reader_slot(lock, (unsigned)__builtin_ctzll(lanes));
+        uint64_t seen = empty_slot(lock);
+        while (!atomic_compare_exchange_strong(slot, &seen, 0) && is_lent_to(seen, lock)) {}
+        if (is_lent_to(seen, lock)) readers += seen & SLOT_COUNT_MAX;
+    }
+    store_relaxed(&lock->open_lanes, 0);
+    add_unshared(&rwmutex_word(lock)->bits, readers * WORD_ONE);
 }

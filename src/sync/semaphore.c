@@ -1,11 +1,14 @@
 // The weighted semaphore. The first waiter asks for more than is free, except while a cancelled one
 // has yet to withdraw. A waiter is woken with its weight already taken.
-#include "sync/guard.h"
+//
+// The weight that is held is `held` plus the word's count. The word stays seized, with all of it in
+// `held`, while there are waiters or it is too much for the word.
+#include "sync/lock_word.h"
 
 #include <goro/semaphore.h>
 
 struct semaphore {
-    struct biased_lock guard;
+    struct lock_word word;
     int64_t held;
     struct list waiters;
 };
@@ -17,89 +20,137 @@ struct request {
 
 DEFINE_OPAQUE(state_of, goro_semaphore, struct semaphore);
 
+struct demand {
+    int64_t weight, size;
+};
+
+static inline bool take_step(uint64_t *bits, const void *operands) {
+    const struct demand *demand = operands;
+    uint64_t held = word_count(*bits) + (uint64_t)demand->weight;
+    if (*bits & (WORD_SEIZED | WORD_RIPE) || held > WORD_COUNT_MAX ||
+        (int64_t)held > demand->size) {
+        return false;
+    }
+    *bits += (uint64_t)demand->weight * WORD_ONE + WORD_USE;
+    return true;
+}
+
+static inline bool give_step(uint64_t *bits, const void *operands) {
+    uint64_t weight = (uint64_t) * (const int64_t *)operands;
+    if (*bits & WORD_SEIZED || weight > word_count(*bits)) return false;
+    *bits -= weight * WORD_ONE;
+    return true;
+}
+
 static void check_weight(int64_t weight) {
     if (unlikely(weight < 0)) goro_panic("semaphore: negative weight");
 }
+
+static void seize(struct machine *m, struct semaphore *state) {
+    word_seize(m, &state->word);
+    state->held += (int64_t)word_count(word_read(&state->word));
+    word_change(&state->word, WORD_COUNT, 0);
+}
+
+// ---- With the word seized
 
 static bool fits(goro_semaphore *semaphore, int64_t weight) {
     return weight <= semaphore->size - state_of(semaphore)->held;
 }
 
-static bool try_take(goro_semaphore *semaphore, int64_t weight) {
+static bool try_take(struct machine *m, goro_semaphore *semaphore, int64_t weight) {
     struct semaphore *state = state_of(semaphore);
     if (state->waiters.first || !fits(semaphore, weight)) return false;
     state->held += weight;
+    if ((uint64_t)state->held <= WORD_COUNT_MAX) {
+        word_change(&state->word, 0, (uint64_t)state->held * WORD_ONE);
+        state->held = 0;
+        goro__word_settle(m, &state->word);
+    }
     return true;
 }
 
-static void serve_waiters(goro_semaphore *semaphore, struct list *woken) {
+// Serves the waiters that fit, lets go of the guard and readies them.
+static void serve_waiters(struct machine *m, goro_semaphore *semaphore) {
     struct semaphore *state = state_of(semaphore);
+    struct list woken = {0};
     while (state->waiters.first) {
         struct request *first = CONTAINER_OF(state->waiters.first, struct request, waiter.link);
-        if (!fits(semaphore, first->weight)) return;
+        if (!fits(semaphore, first->weight)) break;
         wait_queue_withdraw(&state->waiters, &first->waiter);
         if (waiter_claim(&first->waiter)) {
             state->held += first->weight;
-            list_append(woken, &first->waiter.link);
+            list_append(&woken, &first->waiter.link);
         }
     }
+    word_let_go(m, &state->word);
+    ready_claimed(m, &woken);
 }
 
-// Called with the guard held, and returns outside the door.
-static NOINLINE bool wait_for_weight(struct machine *m, goro_ctx *ctx, goro_semaphore *semaphore,
-                                     int64_t weight) {
+// ---- With no lock held
+
+static bool take_under_guard(struct machine **m, goro_ctx *ctx, goro_semaphore *semaphore,
+                             int64_t weight, bool may_wait) {
     struct semaphore *state = state_of(semaphore);
+    seize(*m, state);
+    bool taken = try_take(*m, semaphore, weight);
+    if (taken || !may_wait) {
+        word_let_go(*m, &state->word);
+        return taken;
+    }
     struct request local;
-    struct request *self = wait_record(m->g, &local);
+    struct request *self = wait_record((*m)->g, &local);
     self->weight = weight;
     struct list never_served = {0};
     struct list *queue = weight <= semaphore->size ? &state->waiters : &never_served;
-    if (join_queue_and_park(&m, ctx, "semacquire", &state->guard, queue, &self->waiter)) {
-        leave(m);
+    if (join_queue_and_park(m, ctx, "semacquire", &state->word.guard, queue, &self->waiter)) {
         return true;
     }
-    // This request may have been holding up smaller ones.
-    struct list woken = {0};
-    serve_waiters(semaphore, &woken);
-    leave_guard_and_ready(m, &state->guard, &woken);
+    // This request may have been holding up smaller ones. If any wait, the word is still seized.
+    serve_waiters(*m, semaphore);
     return false;
+}
+
+static ALWAYS_INLINE bool take(goro_ctx *ctx, goro_semaphore *semaphore, int64_t weight,
+                               bool may_wait) {
+    struct lock_word *word = &state_of(semaphore)->word;
+    struct demand demand = {weight, semaphore->size};
+    if (unlikely(!word_step_quickly(word, take_step, &demand))) {
+        struct machine *m = enter();
+        bool taken = word_step_after_collision(m, word, take_step, &demand) ||
+                     take_under_guard(&m, ctx, semaphore, weight, may_wait);
+        leave(m);
+        if (!taken) return false;
+    }
+    race_acquire(word);
+    return true;
 }
 
 int goro_semaphore_acquire(goro_ctx *ctx, goro_semaphore *semaphore, int64_t weight) {
     check_weight(weight);
     if (ctx && goro_ctx_err(ctx)) return goro_ctx_err(ctx);
-    struct semaphore *state = state_of(semaphore);
-    struct machine *m = enter_guard(&state->guard);
-    if (likely(try_take(semaphore, weight))) {
-        leave_guard(m, &state->guard);
-    } else if (!wait_for_weight(m, ctx, semaphore, weight)) {
-        return goro_ctx_err(ctx);
-    }
-    race_acquire(state);
-    return 0;
+    return take(ctx, semaphore, weight, true) ? 0 : goro_ctx_err(ctx);
 }
 
 bool goro_semaphore_tryacquire(goro_semaphore *semaphore, int64_t weight) {
     check_weight(weight);
-    struct semaphore *state = state_of(semaphore);
-    struct machine *m = enter_guard(&state->guard);
-    bool taken = try_take(semaphore, weight);
-    leave_guard(m, &state->guard);
-    if (taken) race_acquire(state);
-    return taken;
+    return take(NULL, semaphore, weight, false);
 }
 
 void goro_semaphore_release(goro_semaphore *semaphore, int64_t weight) {
     check_weight(weight);
     struct semaphore *state = state_of(semaphore);
-    race_release(state);
-    struct machine *m = enter_guard(&state->guard);
-    struct list woken = {0};
-    bool was_held = weight <= state->held;
-    if (was_held) {
-        state->held -= weight;
-        serve_waiters(semaphore, &woken);
+    race_release(&state->word);
+    if (likely(word_step_quickly(&state->word, give_step, &weight))) return;
+
+    struct machine *m = enter();
+    bool was_held = word_step_after_collision(m, &state->word, give_step, &weight);
+    if (!was_held) {
+        seize(m, state);
+        was_held = weight <= state->held;
+        if (was_held) state->held -= weight;
+        serve_waiters(m, semaphore);
     }
-    leave_guard_and_ready(m, &state->guard, &woken);
+    leave(m);
     if (!was_held) goro_panic("semaphore: released more than held");
 }

@@ -1,41 +1,69 @@
-// The wait group. It has waiters only while its counter is above 0.
-#include "sync/guard.h"
+// The wait group. Its counter is the word's count, and it has waiters only while that is above 0.
+#include "sync/lock_word.h"
 
 #include <goro/waitgroup.h>
 
+// If missing, the waiters wait for ever. If wrongly set, the counter reaches 0 by the slow path.
+enum { GROUP_AWAITED = 1 << 3 };
+
 struct wait_group {
-    struct biased_lock guard;
-    ptrdiff_t count;
+    struct lock_word word;
     struct list waiters;
 };
 
 DEFINE_OPAQUE(group_of, goro_wg, struct wait_group);
 
-// An overflow comes out negative.
-static inline ptrdiff_t count_after(const struct wait_group *group, ptrdiff_t delta) {
-    return (ptrdiff_t)((size_t)group->count + (size_t)delta);
+// A counter that is negative comes out above WORD_COUNT_MAX too.
+static inline uint64_t count_after(uint64_t bits, ptrdiff_t delta) {
+    return word_count(bits) + (uint64_t)delta;
+}
+
+static inline bool add_step(uint64_t *bits, const void *operands) {
+    ptrdiff_t delta = *(const ptrdiff_t *)operands;
+    uint64_t count = count_after(*bits, delta);
+    if (*bits & (delta > 0 ? WORD_SEIZED | WORD_RIPE : WORD_SEIZED) || count > WORD_COUNT_MAX ||
+        (count == 0 && *bits & GROUP_AWAITED)) {
+        return false;
+    }
+    *bits += (uint64_t)delta * WORD_ONE + (delta > 0 ? WORD_USE : 0);
+    return true;
+}
+
+// Returns false if the counter would be out of range.
+static bool add_under_guard(struct machine *m, struct wait_group *group, ptrdiff_t delta) {
+    struct lock_word *word = &group->word;
+    struct list woken = {0};
+    word_seize(m, word);
+    uint64_t count = count_after(word_read(word), delta);
+    bool in_range = count <= WORD_COUNT_MAX;
+    if (in_range) word_change(word, WORD_COUNT, count * WORD_ONE);
+    if (count == 0) {
+        wait_queue_claim_all(&group->waiters, &woken);
+        word_change(word, GROUP_AWAITED, 0);
+    }
+    // The group lives on until the task that is being added is done, or its waiters are woken.
+    if ((in_range && delta > 0) || group->waiters.first || woken.first) {
+        goro__word_settle(m, word);
+    } else {
+        word_change(word, WORD_SEIZED, 0);
+    }
+    word_let_go(m, word);
+    ready_claimed(m, &woken);
+    return in_range;
 }
 
 static NOINLINE void add_slowly(struct wait_group *group, ptrdiff_t delta) {
     if (delta < 0) race_release(group);
-    struct machine *m = enter_guard(&group->guard);
-    ptrdiff_t count = count_after(group, delta);
-    struct list woken = {0};
-    if (count >= 0) group->count = count;
-    if (count == 0) wait_queue_claim_all(&group->waiters, &woken);
-    leave_guard_and_ready(m, &group->guard, &woken);
-    if (count < 0) goro_panic("sync: negative WaitGroup counter");
+    if (races_are_watched() && word_step_quickly(&group->word, add_step, &delta)) return;
+    struct machine *m = enter();
+    bool in_range = word_step_after_collision(m, &group->word, add_step, &delta) ||
+                    add_under_guard(m, group, delta);
+    leave(m);
+    if (!in_range) goro_panic("sync: negative WaitGroup counter");
 }
 
 static ALWAYS_INLINE void add(struct wait_group *group, ptrdiff_t delta) {
-    struct machine *m = races_are_watched() ? NULL : enter_biased(&group->guard);
-    if (likely(m)) {
-        ptrdiff_t count = count_after(group, delta);
-        bool simple = count > 0 || (count == 0 && !group->waiters.first);
-        if (likely(simple)) group->count = count;
-        leave(m);
-        if (likely(simple)) return;
-    }
+    if (likely(!races_are_watched() && word_step_quickly(&group->word, add_step, &delta))) return;
     add_slowly(group, delta);
 }
 
@@ -47,18 +75,29 @@ void goro_wg_done(goro_wg *group) {
     add(group_of(group), -1);
 }
 
-// Even at 0 this takes the guard, which the last goro_wg_done may not have let go of yet.
-static bool wait_for_zero(goro_ctx *ctx, struct wait_group *group) {
-    struct machine *m = enter_guard(&group->guard);
+static bool wait_under_guard(goro_ctx *ctx, struct wait_group *group) {
+    struct lock_word *word = &group->word;
+    struct machine *m = enter();
+    word_seize(m, word);
+    bool reached = word_count(word_read(word)) == 0;
+    if (!reached) word_change(word, 0, GROUP_AWAITED);
+    goro__word_settle(m, word);
     struct waiter self;
-    bool reached = group->count == 0;
-    if (!reached && join_queue_and_park(&m, ctx, "sync.WaitGroup.Wait", &group->guard,
+    if (!reached && join_queue_and_park(&m, ctx, "sync.WaitGroup.Wait", &word->guard,
                                         &group->waiters, wait_record(m->g, &self))) {
         reached = true;
     } else {
-        biased_unlock(m, &group->guard);
+        word_let_go(m, word);
     }
     leave(m);
+    return reached;
+}
+
+static bool wait_for_zero(goro_ctx *ctx, struct wait_group *group) {
+    // Acquire: pairs with word_step_if_open. If the word is guarded, the last goro_wg_done may have
+    // yet to let go of the guard.
+    bool reached = !(load_acquire(&group->word.bits) & (WORD_COUNT | WORD_GUARDED)) ||
+                   wait_under_guard(ctx, group);
     if (reached) race_acquire(group);
     return reached;
 }

@@ -1,11 +1,35 @@
 #include "support.h"
 
+#include "sync/mutex.h"
+
+static void *use_many_times(void *mutex) {
+    for (int i = 0; i < MANY_USES; i++) {
+        goro_mutex_lock(mutex);
+        goro_mutex_unlock(mutex);
+    }
+    return NULL;
+}
+
 TEST_PLAIN_ONCE(mutex_trylock_fails_only_while_it_is_locked) {
     goro_mutex mutex = {0};
     CHECK(goro_mutex_trylock(&mutex));
     CHECK(!goro_mutex_trylock(&mutex));
     goro_mutex_unlock(&mutex);
     CHECK(goro_mutex_trylock(&mutex));
+}
+
+TEST_ONCE(mutex_is_guarded_only_while_one_processor_has_it_to_itself) {
+    goro_maxprocs(1);
+    goro_yield();
+    goro_mutex mutex = {0};
+    struct lock_word *word = &mutex_of(&mutex)->word;
+    use_many_times(&mutex);
+    CHECK_EQ(word_read(word) & (WORD_GUARDED | WORD_SEIZED), WORD_GUARDED);
+    CHECK(biased_to(this_machine(), &word->guard));
+    pthread_t thread;
+    CHECK_EQ(pthread_create(&thread, NULL, use_many_times, &mutex), 0);
+    CHECK_EQ(pthread_join(thread, NULL), 0);
+    CHECK_EQ(word_read(word) & WORD_GUARDED, 0);
 }
 
 TEST_ONCE(mutex_unlock_of_unlocked_panics_and_does_no_harm) {
@@ -128,11 +152,24 @@ TEST(mutex_excludes_under_stress) {
     CHECK(goro_mutex_trylock(&counter.mutex));
 }
 
-static void lock_after_some_use(void *mutex) {
-    for (size_t uses = test_random_below(2) * MANY_USES; uses > 0; uses--) {
-        goro_mutex_lock(mutex);
-        goro_mutex_unlock(mutex);
+static void count_at_full_speed(void *shared, uint64_t *random) {
+    struct counter *counter = shared;
+    unsigned count = draw(random, 200);
+    counter->expected += count;
+    while (count-- > 0) {
+        count_one(counter);
     }
+}
+
+// Long runs on one P bias the guard, and so the word passes through all its modes.
+TEST(mutex_excludes_at_full_speed) {
+    struct counter counter = {0};
+    stress(3, (int)test_random_below(2), count_at_full_speed, &counter);
+    CHECK_EQ(counter.count, counter.expected);
+}
+
+static void lock_after_some_use(void *mutex) {
+    if (test_random_below(2)) use_many_times(mutex);
     goro_mutex_lock(mutex);
 }
 

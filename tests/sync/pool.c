@@ -39,7 +39,7 @@ TEST_PLAIN(pool_reuses_an_item_from_another_shelf) {
     atomic_long alive = 0;
     goro_pool pool = {.make = make_item, .destroy = destroy_item, .arg = &alive};
     goro_wg group = {0};
-    for (int i = 0; i < MANY_USES; i++) {
+    for (int i = 0; i < 100; i++) {
         goro_wg_go(&group, goro_pool_put(&pool, goro_pool_get(&pool)));
         goro_wg_wait(&group);
     }
@@ -55,7 +55,7 @@ TEST_ONCE(pool_destroys_what_is_over_its_limit_or_trimmed) {
     goro_pool pool = {.destroy = destroy_item, .limit = 3};
     defer(goro_pool_drain(&pool));
     for (int round = 0; round < 2; round++) {
-        for (int i = 0; i < MANY_USES; i++) {
+        for (int i = 0; i < 100; i++) {
             goro_pool_put(&pool, make_item(&alive));
         }
         CHECK_EQ(alive, 3);

@@ -1,18 +1,33 @@
 #include "support.h"
 
+#include "sync/reader_table.h"
+
 #include <string.h>
 
-// Leaves the caller's lane open, so that its next read lock is counted in the readers' table.
-static void read_many_times(goro_rwmutex *lock) {
-    for (int i = 0; i < MANY_USES; i++) {
+enum mode { MODE_AS_IT_IS, MODE_GUARDED, MODE_LANES, MODES };
+
+// Brings a lock that no writer holds into one of its ways to count readers.
+static void prepare(goro_rwmutex *lock, enum mode mode) {
+    for (int i = 0; mode == MODE_GUARDED && i < MANY_USES; i++) {
         goro_rwmutex_rlock(lock);
         goro_rwmutex_runlock(lock);
+    }
+    if (mode == MODE_LANES) {
+        struct lock_word *word = rwmutex_word(rwmutex_of(lock));
+        struct machine *m = enter();
+        word_seize(m, word);
+        if (!(word_read(word) & WORD_LOCKED)) {
+            word_change(word, 0, RWMUTEX_CREDIT);
+            goro__open_lane(rwmutex_of(lock), lane_of(m, READER_LANES));
+        }
+        leave_guard(m, &word->guard);
     }
 }
 
 TEST_ONCE(rwmutex_admits_many_readers_or_one_writer) {
     goro_rwmutex lock = {0};
-    for (int round = 0; round < 2; round++) {
+    for (enum mode mode = 0; mode < MODES; mode++) {
+        prepare(&lock, mode);
         CHECK(goro_rwmutex_tryrlock(&lock));
         CHECK(goro_rwmutex_tryrlock(&lock));
         goro_rwmutex_runlock(&lock);
@@ -22,13 +37,13 @@ TEST_ONCE(rwmutex_admits_many_readers_or_one_writer) {
         CHECK(!goro_rwmutex_trylock(&lock));
         CHECK(!goro_rwmutex_tryrlock(&lock));
         goro_rwmutex_unlock(&lock);
-        read_many_times(&lock);
     }
 }
 
 TEST_ONCE(rwmutex_misuse_panics_and_does_no_harm) {
     goro_rwmutex lock = {0};
-    for (int round = 0; round < 2; round++) {
+    for (enum mode mode = 0; mode < MODES; mode++) {
+        prepare(&lock, mode);
         CHECK_PANICS(goro_rwmutex_runlock(&lock), "sync: RUnlock of unlocked RWMutex");
         CHECK_PANICS(goro_rwmutex_unlock(&lock), "sync: Unlock of unlocked RWMutex");
         goro_rwmutex_rlock(&lock);
@@ -37,18 +52,41 @@ TEST_ONCE(rwmutex_misuse_panics_and_does_no_harm) {
         goro_rwmutex_lock(&lock);
         CHECK_PANICS(goro_rwmutex_runlock(&lock), "sync: RUnlock of unlocked RWMutex");
         goro_rwmutex_unlock(&lock);
-        read_many_times(&lock);
     }
 }
 
-TEST_ONCE(rwmutex_is_not_written_by_a_steady_reader) {
-    goro_maxprocs(1);
+static void *read_until_lanes_open(void *lock) {
+    while (!rwmutex_of(lock)->open_lanes) {
+        goro_rwmutex_rlock(lock);
+        goro_rwmutex_runlock(lock);
+    }
+    return NULL;
+}
+
+TEST_PLAIN_ONCE(rwmutex_is_no_longer_written_by_readers_that_have_collided) {
     goro_rwmutex lock = {0};
-    goro_yield();
-    read_many_times(&lock);
+    pthread_t rival;
+    CHECK_EQ(pthread_create(&rival, NULL, read_until_lanes_open, &lock), 0);
+    read_until_lanes_open(&lock);
+    CHECK_EQ(pthread_join(rival, NULL), 0);
+    goro_rwmutex_rlock(&lock);
     goro_rwmutex before = lock;
     goro_rwmutex_rlock(&lock);
     CHECK_EQ(memcmp(&before, &lock, sizeof lock), 0);
+}
+
+TEST_PLAIN_ONCE(rwmutex_counts_more_readers_than_a_slot_can) {
+    goro_rwmutex lock = {0};
+    prepare(&lock, MODE_LANES);
+    for (int i = 0; i < SLOT_COUNT_MAX + 10; i++) {
+        goro_rwmutex_rlock(&lock);
+    }
+    for (int i = 0; i < SLOT_COUNT_MAX + 9; i++) {
+        goro_rwmutex_runlock(&lock);
+    }
+    CHECK(!goro_rwmutex_trylock(&lock));
+    goro_rwmutex_runlock(&lock);
+    CHECK(goro_rwmutex_trylock(&lock));
 }
 
 static void take_turn(goro_ctx *ctx, goro_rwmutex *lock, send_chan(int) turns, char role) {
@@ -63,7 +101,7 @@ TEST(rwmutex_alternates_between_waiting_writers_and_readers) {
     goro_wg group = {0};
     chan(int) turns = goro_make(int, 4);
     goro_defer_release(turns);
-    read_many_times(&lock);
+    prepare(&lock, MODE_LANES);
     goro_rwmutex_rlock(&lock);
     goro_wg_go(&group, take_turn(NULL, &lock, turns, 'w'));
     goro_wg_go(&group, take_turn(NULL, &lock, turns, 'w'));
@@ -113,7 +151,7 @@ TEST_PLAIN(rwmutex_reader_that_gives_up_is_not_counted) {
 TEST_PLAIN(rwmutex_read_lock_may_end_on_another_thread) {
     goro_rwmutex lock = {0};
     goro_wg group = {0};
-    read_many_times(&lock);
+    prepare(&lock, MODE_LANES);
     goro_rwmutex_rlock(&lock);
     goro_wg_go(&group, goro_rwmutex_runlock(&lock));
     goro_wg_wait(&group);
@@ -122,23 +160,25 @@ TEST_PLAIN(rwmutex_read_lock_may_end_on_another_thread) {
 
 // There are more of them than a lane has slots.
 TEST_ONCE(rwmutexes_that_share_a_slot_keep_their_own_readers) {
-    enum { LOCKS = 200 };
+    enum { LOCKS = 2 << LANE_SLOTS_LOG };
     goro_rwmutex locks[LOCKS] = {0};
     for (int i = 0; i < LOCKS; i++) {
-        read_many_times(&locks[i]);
+        prepare(&locks[i], MODE_LANES);
         if (i % 2) goro_rwmutex_rlock(&locks[i]);
     }
     for (int i = 0; i < LOCKS; i++) {
+        goro_rwmutex_rlock(&locks[i]);
+        goro_rwmutex_runlock(&locks[i]);
         CHECK_EQ(goro_rwmutex_trylock(&locks[i]), i % 2 == 0);
     }
 }
 
 TEST_ONCE(rwmutex_inherits_no_reader_from_one_that_was_at_its_address) {
     goro_rwmutex lock = {0};
-    read_many_times(&lock);
+    prepare(&lock, MODE_LANES);
     goro_rwmutex_rlock(&lock);
     lock = (goro_rwmutex){0};
-    read_many_times(&lock);
+    prepare(&lock, MODE_LANES);
     CHECK(goro_rwmutex_trylock(&lock));
 }
 
@@ -163,6 +203,7 @@ static void read_or_write(void *shared, uint64_t *random) {
         goro_rwmutex_unlock(lock);
         pair->writes++;
     } else {
+        if (draw(random, 100) == 0) prepare(lock, MODE_LANES);
         if (tries ? !goro_rwmutex_tryrlock(lock) : goro_rwmutex_rlock_ctx(ctx, lock) != 0) return;
         size_t left = pair->left;
         dawdle(random);
@@ -184,7 +225,7 @@ TEST(rwmutex_excludes_under_stress) {
 }
 
 static void start_reading(void *lock) {
-    if (test_random_below(2)) read_many_times(lock);
+    prepare(lock, (enum mode)test_random_below(MODES));
     goro_rwmutex_rlock(lock);
 }
 

@@ -28,6 +28,9 @@ TEST_ONCE(semaphore_misuse_panics_and_does_no_harm) {
     CHECK_PANICS(goro_semaphore_tryacquire(&semaphore, -1), "semaphore: negative weight");
     CHECK(!goro_semaphore_tryacquire(&semaphore, INT64_MAX));
     CHECK(goro_semaphore_tryacquire(&semaphore, INT64_MAX - 1));
+    CHECK(!goro_semaphore_tryacquire(&semaphore, 1));
+    goro_semaphore_release(&semaphore, INT64_MAX);
+    CHECK_PANICS(goro_semaphore_release(&semaphore, 1), "semaphore: released more than held");
 }
 
 static void request(goro_ctx *ctx, goro_semaphore *semaphore, send_chan(int) grants, int weight) {

@@ -27,6 +27,7 @@ TEST_ONCE(wg_negative_counter_panics_and_does_no_harm) {
         goro_wg_add(&group, 2);
         CHECK_PANICS(goro_wg_add(&group, -3), "sync: negative WaitGroup counter");
         CHECK_PANICS(goro_wg_add(&group, PTRDIFF_MAX), "sync: negative WaitGroup counter");
+        CHECK_PANICS(goro_wg_add(&group, PTRDIFF_MIN), "sync: negative WaitGroup counter");
         goro_wg_add(&group, -2);
         goro_wg_wait(&group);
     }
