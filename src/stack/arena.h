@@ -48,7 +48,7 @@ struct slot {
 // How an annex begins. Compaction's lock guards it.
 struct annex {
     _Atomic(void *) saved; // the live bytes, while the stack is frozen
-    size_t saved_size;
+    size_t live_size;
     alignas(max_align_t) char room[];
 };
 

@@ -18,22 +18,17 @@
 #include "stack/blocks.h"
 #include "stack/guard.h"
 #include "stack/pages.h"
+#include "stack/squeeze.h"
 
 #include <sys/syscall.h>
 
 enum { KEEP_SOURCE = 4 }; // MREMAP_DONTUNMAP, of Linux 5.7
+enum { LIVE_SIZE_MAX = 128 << 10 };
 
 // One is enough, as the kernel has one lock for all changes to mappings.
 static struct spin_lock lock;
 static size_t stretches;
 static uint64_t freezes; // counts the times that pages were made to fault
-
-// A sanitizer's memcpy would object to the red zones between the user's variables.
-static void copy_words(void *to, const void *from, size_t size) {
-    for (size_t i = 0; i < size / sizeof(uintptr_t); i++) {
-        ((volatile uintptr_t *)to)[i] = ((const volatile uintptr_t *)from)[i];
-    }
-}
 
 // ---- The shadow
 
@@ -83,7 +78,7 @@ static int stretches_added(struct arena *arena, size_t first, size_t end) {
 }
 
 static char *lowest_live_byte(struct arena *arena, size_t index) {
-    return goro__stack_in(arena, index).top - annex_at(arena, index)->saved_size;
+    return goro__stack_in(arena, index).top - annex_at(arena, index)->live_size;
 }
 
 static NORETURN void cannot_restore(void) {
@@ -98,7 +93,7 @@ static void restore(struct arena *arena, size_t index) {
     char *pages = page_start(arena, live);
     ptrdiff_t size = slot_start(arena, index + 1) - pages;
     char *twin = arena->shadow + arena->page_size + (pages - arena->start);
-    copy_words(twin + (live - pages), saved, annex->saved_size);
+    goro__expand(twin + (live - pages), saved, annex->live_size);
     arena->shadow_used = true;
     if (SYSTEM_CALL(SYS_mremap, twin, size, size, MREMAP_MAYMOVE | MREMAP_FIXED | KEEP_SOURCE,
                     pages) != (long)pages) {
@@ -171,17 +166,20 @@ bool goro__stack_serve_fault(const void *address) {
 // ---- Freezing
 
 bool goro__fits_frozen(struct arena *arena, size_t index, const char *stack_pointer) {
-    return goro__stack_in(arena, index).top - stack_pointer <= BLOCK_SIZE_MAX;
+    if (is_frozen(arena, index)) return false; // a slow thaw_slot has unsettled it late
+    size_t size = (size_t)(goro__stack_in(arena, index).top - stack_pointer);
+    return size <= BLOCK_SIZE_MAX / 2 ||
+           (size <= LIVE_SIZE_MAX && goro__squeezed_size(stack_pointer, size) <= BLOCK_SIZE_MAX);
 }
 
 // The slots are read-only. Returns false if out of memory.
 static bool save(const struct run *run, char *const *stack_pointers, void **copies) {
     for (size_t i = 0; i < run->end - run->first; i++) {
         size_t size = (size_t)(goro__stack_in(run->arena, run->first + i).top - stack_pointers[i]);
-        copies[i] = goro__block_new(size);
+        copies[i] = goro__block_new(goro__squeezed_size(stack_pointers[i], size));
         if (!copies[i]) return false;
-        copy_words(copies[i], stack_pointers[i], size);
-        annex_at(run->arena, run->first + i)->saved_size = size;
+        goro__squeeze(copies[i], stack_pointers[i], size);
+        annex_at(run->arena, run->first + i)->live_size = size;
     }
     return true;
 }

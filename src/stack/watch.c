@@ -16,8 +16,11 @@ void goro__watch_slots(struct arena *arena, const struct warden *warden, enum sl
                        bool (*wanted)(struct arena *arena, size_t index)) {
     bool any = false;
     for (size_t i = 0; i < arena->slot_count; i++) {
-        if (!wanted || wanted(arena, i))
-            any |= advance(arena, i, SLOT_ACTIVE, flagged, warden->flag);
+        if (wanted && !wanted(arena, i)) continue;
+        // An eviction cannot wait for the sweep's fence, so it takes the sweep's slots over.
+        for (enum slot_state from = SLOT_ACTIVE; from < flagged; from++) {
+            any |= advance(arena, i, from, flagged, warden->flag);
+        }
     }
     if (!any) return;
     warden->fence(warden);

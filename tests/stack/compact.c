@@ -300,6 +300,39 @@ TEST_BOTH_GUARDS(the_kernel_refuses_a_frozen_stack_and_reads_no_wrong_bytes) {
     await_end();
 }
 
+// Frames of any size, with any share of zeros. The largest are too large to be put away.
+static void keep_frame(size_t size, size_t spacing, chan(void *) line) {
+    volatile uint8_t frame[size];
+    for (size_t i = 0; i < size; i++) {
+        frame[i] = i % spacing ? 0 : (uint8_t)(i | 1);
+    }
+    goro_send(line, (void *)frame);
+    goro_send(line, (void *)use_stack(20 * KIB));
+    goro_recv(line);
+    for (size_t i = 0; i < size; i++) {
+        CHECK_EQ(frame[i], i % spacing ? 0 : (uint8_t)(i | 1));
+    }
+    goro_close(line);
+}
+GORO_FUNC(keep_frame, size_t, size_t, chan(void *));
+
+TEST_BOTH_GUARDS(any_frame_comes_back_as_it_was) {
+    require_compaction();
+    sweep_every(200 * GORO_US);
+    for (int round = 0; round < 30; round++) {
+        size_t size = 1 + test_random_below((size_t)200 << test_random_below(11));
+        size_t spacing = 1 + test_random_below((size_t)1 << test_random_below(12));
+        chan(void *) line = goro_make(void *, 0);
+        CHECK_EQ(goro_go_with(&compact, keep_frame(size, spacing, line)), 0);
+        void *frame = goro_recv(line);
+        await_frozen(goro_recv(line));
+        if (size < 12 * KIB || (size < 100 * KIB && spacing > 100)) await_frozen(frame);
+        goro_send(line, NULL);
+        CHECK(!goro_recv_ok(line, NULL));
+        goro_release(line);
+    }
+}
+
 static void run_own_stack(void) {
     char code[16] = {0};
     __asm__ volatile("" : : "r"(code) : "memory");

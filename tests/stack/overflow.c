@@ -30,7 +30,8 @@ static void inspect_neighbours(int signal, siginfo_t *info, void *context) {
     goros_action.sa_sigaction(signal, info, context);
 }
 
-// The next default stack lies above theirs.
+// With one processor, the next default stack lies just above one of theirs.
+#define ONE_PROCESSOR "GOMAXPROCS=1"
 static void settle_neighbours(void) {
     chan(goro_unit) ready = goro_make(goro_unit, 0);
     for (int i = 0; i < NEIGHBOURS; i++) {
@@ -57,7 +58,7 @@ CHILD(recurses_among_neighbours) {
 }
 
 TEST_BOTH_GUARDS(deep_recursion_stops_short_of_the_neighbours) {
-    struct outcome outcome = RUN_CHILD(recurses_among_neighbours);
+    struct outcome outcome = RUN_CHILD(recurses_among_neighbours, ONE_PROCESSOR);
     check_overflow(outcome, "use_stack");
     CHECK_CONTAINS(outcome.output, "the neighbours are intact");
 }
@@ -77,24 +78,33 @@ CHILD(makes_a_huge_frame_among_neighbours) {
 
 TEST_BOTH_GUARDS(a_huge_frame_stops_short_of_the_neighbours) {
     if (!HAS_STACK_PROBES) SKIP("the compiler makes no stack probes");
-    struct outcome outcome = RUN_CHILD(makes_a_huge_frame_among_neighbours);
+    struct outcome outcome = RUN_CHILD(makes_a_huge_frame_among_neighbours, ONE_PROCESSOR);
     check_overflow(outcome, "make_huge_frame");
     CHECK_CONTAINS(outcome.output, "the neighbours are intact");
 }
 
 // In unprobed.c.
 void leap_to(uintptr_t address);
-GORO_FUNC(leap_to, uintptr_t);
+
+static void leap_below_a_neighbour(void) {
+    int i = 0;
+    while ((uintptr_t)canaries[i] > (uintptr_t)__builtin_frame_address(0)) {
+        CHECK(++i < NEIGHBOURS);
+    }
+    leap_to((uintptr_t)canaries[i] - 48 * KIB);
+}
+GORO_FUNC(leap_below_a_neighbour);
 
 CHILD(leaps_into_a_neighbours_guard) {
     settle_neighbours();
-    go(leap_to((uintptr_t)canaries[NEIGHBOURS - 3] - 48 * KIB));
+    go(leap_below_a_neighbour());
     goro_sleep(GORO_HOUR);
 }
 
 TEST_BOTH_GUARDS(a_frame_without_probes_is_not_blamed_on_the_neighbour_that_it_hits) {
     if (getpagesize() != 4096) SKIP("the neighbour's guard is elsewhere");
-    check_overflow(RUN_CHILD(leaps_into_a_neighbours_guard), "leap_to");
+    check_overflow(RUN_CHILD(leaps_into_a_neighbours_guard, ONE_PROCESSOR),
+                   "leap_below_a_neighbour");
 }
 
 static void ignore(int signal) {
