@@ -29,6 +29,9 @@ set_target_properties(goro_objects PROPERTIES
 target_compile_options(goro_objects PRIVATE ${GORO_USAGE_FLAGS}
     "$<$<COMPILE_LANGUAGE:C>:-fno-semantic-interposition;-ftls-model=initial-exec>")
 
+# ThreadSanitizer must not see the runtime's own atomics, which would order all goroutines.
+target_compile_options(goro_objects PRIVATE -fno-sanitize=thread)
+
 foreach(kind static shared)
     string(TOUPPER ${kind} type)
     add_library(goro_${kind} ${type} $<TARGET_OBJECTS:goro_objects>)

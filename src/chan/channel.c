@@ -1,5 +1,7 @@
 #include "chan/channel.h"
 
+#include "chan/edges.h"
+
 #include <goro/chan.h>
 #include <stdlib.h>
 
@@ -22,7 +24,11 @@ void goro__channel_init(struct channel *c, size_t element_size, size_t capacity,
 }
 
 static void free_channel(struct object *object) {
+    if (!races_are_watched()) return free(object);
+    goro__edges_forget(CONTAINER_OF(object, struct channel, object));
+    goro__race_hide_begin(); // the other holders' uses do not happen before this
     free(object);
+    goro__race_hide_end();
 }
 
 // Elements are only ever copied in and out as bytes, so the buffer needs no alignment.
@@ -110,8 +116,31 @@ static inline bool leave_after_transfer(struct machine *m, struct goroutine *wok
     return true;
 }
 
+// A whole send or receive, while a tool is attached. Returns false if c was closed.
+static NOINLINE bool transfer_watched(struct channel *c, bool send, void *value) {
+    struct machine *m = enter();
+    struct goroutine *g = m->g, *woken = NULL;
+    count_exchange(m);
+    biased_lock(m, &c->lock);
+    enum transfer transfer =
+        send ? goro__watched_send(c, value, &woken) : goro__watched_receive(c, value, &woken);
+    if (transfer != TRANSFER_MUST_WAIT) {
+        biased_unlock(m, &c->lock);
+        leave_after_transfer(m, woken);
+        return transfer == TRANSFER_DONE;
+    }
+    struct ticket *offered = goro__edges_before_wait(g);
+    bool ok = wait_in(m, c, send ? &c->senders : &c->receivers, value,
+                      send ? "chan send" : "chan receive");
+    m = enter();
+    goro__edges_after_wait(g, offered, c, send, value);
+    leave(m);
+    return ok;
+}
+
 static NOINLINE void send_slowly(struct channel *c, const void *value) {
     if (unlikely(!c)) return wait_for_ever("chan send (nil chan)");
+    if (tool_is_attached()) return goro__finish_send(transfer_watched(c, true, (void *)value));
     struct machine *m = enter();
     count_exchange(m);
     biased_lock(m, &c->lock);
@@ -128,6 +157,8 @@ static NOINLINE bool receive_slowly(struct channel *c, void *value) {
         wait_for_ever("chan receive (nil chan)");
         return false;
     }
+    if (tool_is_attached())
+        return goro__finish_receive(c, value, transfer_watched(c, false, value));
     struct machine *m = enter();
     count_exchange(m);
     biased_lock(m, &c->lock);
@@ -176,6 +207,7 @@ bool goro__channel_close(struct machine *m, struct channel *c) {
 
 void goro_chan_close(void *chan) {
     if (!chan) goro_panic("close of nil channel");
+    if (races_are_watched()) goro__edges_close(chan);
     struct machine *m = enter();
     count_exchange(m);
     bool was_open = goro__channel_close(m, chan);
@@ -185,10 +217,12 @@ void goro_chan_close(void *chan) {
 
 size_t goro_chan_len(void *chan) {
     struct channel *c = chan;
+    if (tool_is_attached()) goro__check_alive(c);
     return c ? peek(c->count) : 0;
 }
 
 size_t goro_chan_cap(void *chan) {
     struct channel *c = chan;
+    if (tool_is_attached()) goro__check_alive(c);
     return c ? c->capacity : 0;
 }

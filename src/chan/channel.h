@@ -19,6 +19,7 @@ struct channel {
     char *oldest, *vacant; // where the next receive and the next send use the buffer
     char *buffer, *buffer_end;
     bool closed;
+    struct ledger *ledger; // see edges.c
 };
 
 enum transfer { TRANSFER_DONE, TRANSFER_CLOSED, TRANSFER_MUST_WAIT };

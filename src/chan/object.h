@@ -12,11 +12,18 @@ struct object {
 // Gives up a reference. If it was the last, returns true and the caller destroys the object.
 // Nobody may retain an object without holding a reference, so the last needs no locked instruction.
 static inline bool object_drop(struct object *object) {
-    race_release(object);
-    bool last = load_acquire(&object->references) == 1 ||
-                atomic_fetch_sub_explicit(&object->references, 1, memory_order_acq_rel) == 1;
-    if (last) race_acquire(object);
-    return last;
+    if (tool_is_attached()) {
+        goro__check_alive(object);
+        race_release(&object->destroy);
+    }
+    return load_acquire(&object->references) == 1 ||
+           atomic_fetch_sub_explicit(&object->references, 1, memory_order_acq_rel) == 1;
+}
+
+// Giving up a reference is no edge of the memory model, except to a destructor that calls this
+// because it runs the user's code or frees what the user has touched.
+static inline void object_follow_holders(struct object *object) {
+    race_acquire(&object->destroy);
 }
 
 #endif

@@ -1,7 +1,7 @@
 // Select first peeks at its channels without locks, picks one of those that look ready, and locks
 // only that. If none works out, it locks them all, in order of address, so that its answer holds
 // for one instant; and only then takes the default or waits.
-#include "chan/channel.h"
+#include "chan/edges.h"
 
 #include <goro/select.h>
 #include <stdlib.h>
@@ -56,9 +56,15 @@ static inline struct survey survey(struct machine *m, goro_case *first) {
     return found;
 }
 
+static NOINLINE enum transfer attempt_watched(goro_case *source, struct goroutine **woken) {
+    return source->op == GORO_SEND ? goro__watched_send(source->chan, source->value, woken)
+                                   : goro__watched_receive(source->chan, source->value, woken);
+}
+
 // Needs the channel's lock. Returns false if the case would have to wait.
 static inline bool attempt(goro_case *source, bool *ok, struct goroutine **woken) {
-    enum transfer transfer = source->op == GORO_SEND
+    enum transfer transfer = tool_is_attached() ? attempt_watched(source, woken)
+                             : source->op == GORO_SEND
                                  ? channel_try_send(source->chan, source->value, woken)
                                  : channel_try_receive(source->chan, source->value, woken);
     *ok = transfer == TRANSFER_DONE;
@@ -163,6 +169,7 @@ static goro_case *wait_on_all(struct machine **m, struct arm *arms, size_t count
     for (size_t i = 0; i < count; i++) {
         wait_queue_add(queue_of(&arms[i]), &arms[i].waiter, g, true);
     }
+    struct ticket *offered = tool_is_attached() ? goro__edges_before_wait(g) : NULL;
     unlock_all(*m, arms, count);
     *m = goro__park_until(*m, "select", deadline);
 
@@ -179,6 +186,10 @@ static goro_case *wait_on_all(struct machine **m, struct arm *arms, size_t count
             wait_queue_withdraw(queue_of(arm), &arm->waiter);
             biased_unlock(*m, &arm->channel->lock);
         }
+    }
+    if (tool_is_attached()) {
+        goro_case done = chosen ? *chosen : (goro_case){0};
+        goro__edges_after_wait(g, offered, done.chan, done.op == GORO_SEND, done.value);
     }
     return chosen;
 }

@@ -20,6 +20,9 @@ static void destroy(struct object *object) {
     goro_ctx *ctx = CONTAINER_OF(object, goro_ctx, head.own.object);
     do {
         struct binding *binding = ctx->bindings;
+        if (binding || (is_scope(ctx) && scope_of(ctx)->is_hook)) {
+            object_follow_holders(&ctx->head.own.object);
+        }
         if (is_scope(ctx)) {
             struct machine *m = enter();
             goro__scope_retire(m, scope_of(ctx));

@@ -4,7 +4,7 @@
 // nobody listens. They keep the memory through `holds` instead.
 #include <goro.h>
 
-#include "chan/channel.h"
+#include "chan/edges.h"
 #include "platform/cpu.h"
 
 #include <stdlib.h>
@@ -24,6 +24,7 @@ static void let_go(struct merge *merge) {
     race_acquire(&merge->holds);
     goro_release(merge->taking);
     goro_release(merge->listening);
+    goro__edges_forget(&merge->output);
     free(merge);
 }
 

@@ -109,11 +109,13 @@ int goro__io_start(void) {
     static struct shutdown_hook hook = {.run = stop};
     if (likely(started)) return 0;
 
+    goro__race_hide_begin();
     pthread_mutex_lock(&start_lock);
     bool first = !started;
     int error = first ? goro__epoll_open() : 0;
     started = !error;
     pthread_mutex_unlock(&start_lock);
+    goro__race_hide_end();
     // Events wait in the set meanwhile. The lock is not held, since these may change threads.
     if (first && !error) {
         goro__poller_install(&poller);

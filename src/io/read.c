@@ -1,6 +1,7 @@
 #include "io/epoll.h"
 #include "io/operation.h"
 #include "platform/direct_call.h"
+#include "platform/sanitizer.h"
 
 #include <goro/context.h>
 #include <goro/net.h>
@@ -54,6 +55,7 @@ ssize_t goro_read_from(goro_ctx *ctx, goro_fd fd, void *buffer, size_t size, gor
         result = read_once(&op, buffer, size, from);
     } while (operation_again(&op, &result));
     goro__operation_end(&op);
+    if (tool_is_attached() && result > 0) goro__check_access(buffer, (size_t)result, true);
     return result;
 }
 

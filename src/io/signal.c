@@ -1,7 +1,7 @@
 // The handler only notes the signal and posts to the poller, which starts a short goroutine to tell
 // the subscribers. goro's handler is installed exactly for the signals that some listed subscriber
 // wants.
-#include "chan/channel.h"
+#include "chan/edges.h"
 #include "io/descriptor.h"
 #include "io/epoll.h"
 #include "sched/runtime.h"
@@ -147,6 +147,7 @@ static void unsubscribe(struct object *object) {
     unlist(subscriber);
     goro_mutex_unlock(&signals.lock);
     goro_release(subscriber->ctx);
+    goro__edges_forget(&subscriber->channel);
     free(subscriber);
 }
 GORO_FUNC(unsubscribe, struct object *);

@@ -1,4 +1,5 @@
 #include "io/table.h"
+#include "platform/sanitizer.h"
 
 enum { CHUNK_RECORDS = 1 << CHUNK_BITS, CHUNK_SIZE = CHUNK_RECORDS * sizeof(struct descriptor) };
 
@@ -22,6 +23,8 @@ int goro__table_reserve(int number) {
     if (!chunk) return -ENOMEM;
     if (!atomic_compare_exchange_strong(&goro__descriptors[index], &none, chunk)) {
         goro__unmap(chunk, CHUNK_SIZE);
+    } else {
+        goro__leak_roots_add(chunk, CHUNK_SIZE);
     }
     return 0;
 }
@@ -50,7 +53,9 @@ void goro__table_free(void) {
     goro__table_any(note_generation);
     for (size_t index = 0; index < chunk_limit; index++) {
         struct descriptor *chunk = atomic_exchange(&goro__descriptors[index], NULL);
-        if (chunk) goro__unmap(chunk, CHUNK_SIZE);
+        if (!chunk) continue;
+        goro__leak_roots_remove(chunk, CHUNK_SIZE);
+        goro__unmap(chunk, CHUNK_SIZE);
     }
     chunk_limit = 0;
 }

@@ -1,6 +1,7 @@
 #include "platform/fatal.h"
 
 #include "platform/os.h"
+#include "platform/sanitizer.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -25,6 +26,7 @@ void goro__report(const char *format, ...) {
 }
 
 void goro__begin_dying(void) {
+    goro__race_hide_begin();
     // It holds a process id, so that the child of a dying process can still speak.
     static _Atomic uint32_t dying;
     uint32_t self = (uint32_t)getpid();
@@ -39,6 +41,8 @@ void goro__begin_dying(void) {
 }
 
 void goro__die(void) {
+    // ThreadSanitizer's _exit would complain of the hiding, and change the status.
+    if (races_are_watched()) SYSTEM_CALL(SYS_exit_group, EXIT_FATAL);
     _exit(EXIT_FATAL);
 }
 

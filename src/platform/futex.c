@@ -1,5 +1,6 @@
 #include "platform/cpu.h"
 #include "platform/os.h"
+#include "platform/sanitizer.h"
 
 #include <sys/syscall.h>
 
@@ -9,9 +10,11 @@ enum { WAKE_PRIVATE = 1 | 128, WAIT_UNTIL_PRIVATE = 9 | 128, MATCH_ANY = -1 };
 enum { SPINNING_STEPS = 128, YIELDING_STEPS = 128 };
 
 void goro__futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t deadline) {
+    if (races_are_watched()) deadline = earlier(deadline, goro__deadline_after(RACE_LONGEST_SLEEP));
     struct timespec until = to_timespec(deadline);
     SYSTEM_CALL(SYS_futex, word, WAIT_UNTIL_PRIVATE, expected, deadline == NEVER ? NULL : &until,
                 NULL, MATCH_ANY);
+    goro__race_deliver_signals();
 }
 
 void goro__futex_wake(_Atomic uint32_t *word, int count) {

@@ -1,4 +1,5 @@
 #include "platform/os.h"
+#include "platform/sanitizer.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -11,8 +12,10 @@ size_t goro__page_size(void) {
 
 void *goro__map(size_t size) {
     int saved = errno;
+    goro__race_hide_begin(); // or the mapping counts as a write by the caller
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    goro__race_hide_end();
     errno = saved;
     if (memory == MAP_FAILED) return NULL;
     SYSTEM_CALL(SYS_madvise, memory, size, MADV_NOHUGEPAGE);

@@ -1,5 +1,8 @@
-// The hooks for sanitizers. The library is not instrumented; it finds a sanitizer that the user's
-// program was linked with through weak symbols.
+// The hooks for sanitizers and Valgrind. The library is not instrumented; it finds a sanitizer that
+// the user's program was linked with through weak symbols. Each hook does nothing without its tool.
+//
+// While a tool is attached no lock is biased and no switch is direct. A fast path that depends on
+// either needs no hook, as long as its slow path has one.
 #ifndef GORO_PLATFORM_SANITIZER_H
 #define GORO_PLATFORM_SANITIZER_H
 
@@ -10,6 +13,20 @@ __attribute__((weak)) void __tsan_acquire(void *address);
 __attribute__((weak)) void __tsan_release(void *address);
 // NOLINTEND(bugprone-reserved-identifier)
 
+// Set before the runtime starts, and never changed afterwards.
+extern HIDDEN bool goro__has_tool;
+void goro__find_tools(void);
+
+static inline bool tool_is_attached(void) {
+    return unlikely(goro__has_tool);
+}
+
+// ---- ThreadSanitizer
+
+static inline bool races_are_watched(void) {
+    return unlikely(__tsan_release);
+}
+
 // An edge of the memory model: what came before a race_release of an address happens before what
 // follows a later race_acquire of it.
 static inline void race_release(void *address) {
@@ -19,5 +36,39 @@ static inline void race_release(void *address) {
 static inline void race_acquire(void *address) {
     if (unlikely(__tsan_acquire)) __tsan_acquire(address);
 }
+
+// A release that cancels all earlier ones, for a record that is reused. Nobody else may be using
+// the byte at `address`.
+void goro__race_release_afresh(void *address);
+
+// Between these, the caller's calls to libc are neither accesses nor edges. They nest.
+void goro__race_hide_begin(void);
+void goro__race_hide_end(void);
+
+// An access to a word of the runtime's that stands for an operation, such as closing a channel.
+void goro__race_access(void *address, bool write);
+
+// A worker's stack, errno and thread-locals serve one goroutine after another, which is no race.
+void goro__race_excuse_thread(void);
+
+// ThreadSanitizer holds a signal back until its thread next calls libc, which a thread that sleeps
+// in a bare system call never does. Such a sleep must be this short, and be followed by this call.
+#define RACE_LONGEST_SLEEP (50 * GORO_MS)
+void goro__race_deliver_signals(void);
+
+// ---- Memory
+
+// Has the sanitizer check an access that the runtime makes for the user.
+void goro__check_access(const void *address, size_t size, bool write);
+
+// Has AddressSanitizer check that an object has not been freed.
+void goro__check_alive(const void *object);
+
+// LeakSanitizer looks for pointers in a mapping only between these, whose arguments must match.
+void goro__leak_roots_add(const void *start, size_t size);
+void goro__leak_roots_remove(const void *start, size_t size);
+
+// Tells Valgrind that a range may be written, and holds no value.
+void goro__mark_undefined(void *start, size_t size);
 
 #endif

@@ -1,5 +1,6 @@
 #include "sched/biased_lock.h"
 
+#include "platform/sanitizer.h"
 #include "sched/processor.h"
 
 // A revocation costs about as much as this many uses of the spin lock, and up to a hundred times
@@ -24,6 +25,7 @@ static void revoke(struct machine *m, struct biased_lock *lock, uint16_t token) 
 }
 
 bool goro__biased_lock_another(struct machine *m, struct biased_lock *lock) {
+    if (tool_is_attached()) goro__check_alive(lock);
     for (unsigned steps = 0;; goro__back_off(&steps)) {
         uint16_t word = load_relaxed(&lock->word);
         if (word == LOCK_FREE && change_word(lock, LOCK_FREE, LOCK_HELD)) return true;
@@ -46,7 +48,7 @@ void goro__biased_unlock_slowly(struct machine *m, struct biased_lock *lock) {
     if (lock->last_token != m->token) {
         lock->last_token = m->token;
         lock->streak = 0;
-    } else if (m->token != NO_TOKEN && lock->revocations != NEVER_BIASED &&
+    } else if (m->token != NO_TOKEN && lock->revocations != NEVER_BIASED && !tool_is_attached() &&
                ++lock->streak >= FIRST_STREAK << lock->revocations) {
         lock->streak = 0;
         word = m->token;

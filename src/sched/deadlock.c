@@ -1,5 +1,6 @@
 #include "sched/deadlock.h"
 
+#include "platform/sanitizer.h"
 #include "sched/census.h"
 #include "sched/nursery.h"
 #include "sched/poller.h"
@@ -49,6 +50,7 @@ int64_t goro__check_deadlock(void) {
     // The threads are counted first. If all are then known to be asleep, none was awake to change
     // what is read afterwards, and whatever a thread did before it exited is seen.
     size_t threads = goro__thread_count();
+    if (races_are_watched()) threads--; // ThreadSanitizer has one of its own
     const struct poller *poller = load_acquire(&goro__poller);
     size_t monitor_and_upkeep = 2;
     if (threads == monitor_and_upkeep + goro__nursery_live_threads() + stuck_threads() &&

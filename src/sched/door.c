@@ -1,6 +1,7 @@
 // The slow side of the door: asking a thread to answer, answering, and stopping the world.
 #include "sched/door.h"
 
+#include "platform/sanitizer.h"
 #include "sched/nursery.h"
 
 #include <limits.h>
@@ -79,6 +80,7 @@ bool goro__door_catch_outside(struct machine *other, unsigned bits) {
 }
 
 void goro__stop_world(struct machine *m) {
+    goro__race_hide_begin(); // what follows reads other goroutines' names and stacks
     while (atomic_exchange(&world_stopped, true)) {
         if (m) goro__door_step_away(m);
         goro__futex_wait(&world_stopped, true, NEVER);
@@ -97,6 +99,7 @@ void goro__stop_world(struct machine *m) {
 void goro__resume_world(void) {
     atomic_store(&world_stopped, false);
     goro__futex_wake(&world_stopped, INT_MAX);
+    goro__race_hide_end();
 }
 
 bool goro__world_is_stopped(void) {

@@ -3,6 +3,7 @@
 #include "platform/copy.h"
 #include "platform/sanitizer.h"
 #include "sched/job_pool.h"
+#include "sched/observer.h"
 #include "sched/stacks.h"
 #include "sched/switch.h"
 #include "sched/wait.h"
@@ -67,7 +68,7 @@ void goro__goroutine_main(void *machine) {
             if (g->origin.extras->args) args = g->origin.extras->args;
         }
         if (likely(args == inline_args)) copy_value(args, job->args, func->size);
-        race_acquire(job);
+        if (unlikely(g->fiber)) goro__observe_start(job);
         job_free(m->p, job);
         cpu_reset_floating_point();
         *m->errno_location = 0;

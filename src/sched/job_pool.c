@@ -1,6 +1,7 @@
 // Jobs are carved from aligned slabs. A slab goes back to the system when its last job comes home,
 // so a burst of spawns leaves nothing behind.
 #include "sched/job_pool.h"
+#include "platform/sanitizer.h"
 
 enum { SLAB_SIZE = 256 << 10, JOBS_IN_SLAB = SLAB_SIZE / sizeof(struct job) - 1, EMPTY_KEPT = 8 };
 
@@ -20,6 +21,7 @@ static struct slab *slab_with_room(void) {
     if (!with_room.first) {
         struct slab *slab = goro__map_aligned(SLAB_SIZE);
         if (!slab) return NULL;
+        goro__leak_roots_add(slab, SLAB_SIZE);
         list_append(&with_room, &slab->link);
         empty_count++;
     }
@@ -28,7 +30,9 @@ static struct slab *slab_with_room(void) {
 
 static void unmap_all(struct list *slabs) {
     for (struct link *link; (link = list_pop(slabs));) {
-        goro__unmap(CONTAINER_OF(link, struct slab, link), SLAB_SIZE);
+        struct slab *slab = CONTAINER_OF(link, struct slab, link);
+        goro__leak_roots_remove(slab, SLAB_SIZE);
+        goro__unmap(slab, SLAB_SIZE);
     }
 }
 

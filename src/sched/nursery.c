@@ -1,5 +1,6 @@
 #include "sched/nursery.h"
 
+#include "platform/sanitizer.h"
 #include "sched/scheduler.h"
 #include "sched/settings.h"
 #include "sched/signals.h"
@@ -102,6 +103,7 @@ static void *worker_main(void *arg) {
     goro__machine = m;
     m->errno_location = &errno;
     goro__thread_introduce("goro-worker");
+    goro__race_excuse_thread();
     goro__thread_handle_open(&m->handle, STOP_SIGNAL, m);
     goro__signals_enter_worker(CONTAINER_OF(m, struct worker, machine)->signal_stack,
                                SIGNAL_STACK_SIZE);

@@ -1,4 +1,8 @@
 // Defer, panic and recovery. All of it runs outside the door.
+
+// The fortified longjmp goes by another name, under which some sanitizers do not see it.
+#undef _FORTIFY_SOURCE
+
 #include "platform/fatal.h"
 #include "sched/census.h"
 #include "sched/plain.h"

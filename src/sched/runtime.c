@@ -1,11 +1,13 @@
 // Starting the runtime, changing its size, and stopping it.
 #include "sched/runtime.h"
 
+#include "platform/sanitizer.h"
 #include "sched/census.h"
 #include "sched/goroutine.h"
 #include "sched/job_pool.h"
 #include "sched/monitor.h"
 #include "sched/nursery.h"
+#include "sched/observer.h"
 #include "sched/plain.h"
 #include "sched/poller.h"
 #include "sched/scheduler.h"
@@ -36,6 +38,8 @@ static void on_fork_in_child(void) {
 static void start(void) {
     static bool watches_forks;
     if (!watches_forks) watches_forks = pthread_atfork(NULL, NULL, on_fork_in_child) == 0;
+    goro__find_tools();
+    if (tool_is_attached()) goro__observers |= OBSERVER_SANITIZER;
     goro__read_settings();
     scheduler_lock();
     bool made = goro__set_limit(goro__settings.processors);
@@ -50,6 +54,7 @@ static void start(void) {
 void goro__start(void) {
     if (likely(load_acquire(&started))) return;
     // The loader's lock comes before ours, because a constructor may be the first to use goro.
+    goro__race_hide_begin();
     void *pin = goro__pin_own_code();
     pthread_mutex_lock(&life_lock);
     bool first = !load_relaxed(&started);
@@ -60,6 +65,7 @@ void goro__start(void) {
     }
     pthread_mutex_unlock(&life_lock);
     if (!first) goro__unpin_own_code(pin);
+    goro__race_hide_end();
 }
 
 bool goro__is_started(void) {
@@ -159,6 +165,7 @@ static void stop(void) {
     for (size_t i = 0; processor_at(i); i++) {
         struct processor *p = atomic_exchange(&goro__processors[i], NULL);
         goro__drop_caches(p);
+        goro__leak_roots_remove(p, sizeof *p);
         goro__unmap(p, sizeof *p);
     }
     goro__jobs_free_all();
@@ -168,6 +175,7 @@ static void stop(void) {
 }
 
 static bool try_to_stop(void) {
+    goro__race_hide_begin();
     pthread_mutex_lock(&life_lock);
     if (load_relaxed(&started) && goro_count() == 0 && begin_stopping()) {
         stop();
@@ -175,6 +183,7 @@ static bool try_to_stop(void) {
     }
     bool stopped = !load_relaxed(&started);
     pthread_mutex_unlock(&life_lock);
+    goro__race_hide_end();
     return stopped;
 }
 
@@ -192,6 +201,7 @@ int goro_shutdown(goro_duration timeout, void (*remaining)(const goro_info *info
         }
         goro__note_wait(&m->note, earlier(goro__deadline_after(nap), deadline));
     }
+    goro__observe_shutdown();
     for (struct shutdown_hook *hook = atomic_exchange(&shutdown_hooks, NULL), *next; hook;
          hook = next) {
         next = hook->next;

@@ -10,6 +10,7 @@
 // No thread is spare while a P is needy.
 #include "sched/scheduler.h"
 
+#include "platform/sanitizer.h"
 #include "sched/monitor.h"
 #include "sched/nursery.h"
 #include "sched/poller.h"
@@ -181,6 +182,7 @@ void goro__inject(struct task *task) {
 static bool make_processor(int index) {
     struct processor *p = goro__map(sizeof *p);
     if (!p) return false;
+    goro__leak_roots_add(p, sizeof *p); // it has the timers
     p->index = index;
     p->hog_slice = UINT32_MAX;
     store_relaxed(&p->timers.earliest, NEVER);

@@ -3,6 +3,7 @@
 #include "platform/sanitizer.h"
 #include "sched/goroutine.h"
 #include "sched/job_pool.h"
+#include "sched/observer.h"
 #include "sched/scheduler.h"
 #include "sched/settings.h"
 #include "sched/stacks.h"
@@ -23,8 +24,12 @@ static ALWAYS_INLINE void fill(struct job *job, struct origin origin, const void
     struct extras *extras = origin.extras;
     job->task.flags = TASK_JOB | flags;
     job->origin = origin;
-    if (!extras || !extras->args) copy_value(job->args, args, origin.func->size);
-    race_release(job);
+    bool inline_args = !extras || !extras->args;
+    if (is_observed()) {
+        goro__observe_spawn(job, args, inline_args ? origin.func->size : 0);
+    } else if (inline_args) {
+        copy_value(job->args, args, origin.func->size);
+    }
 }
 
 static NOINLINE bool spawn_from_plain_thread(struct origin origin, const void *args,
@@ -95,6 +100,7 @@ static int spawn_with(goro_options options, struct origin origin, const void *ar
     size_t stack_size = options.stack_size;
     if (stack_size && (stack_size < STACK_SIZE_MIN || stack_size > STACK_SIZE_MAX)) return -EINVAL;
     goro__start();
+    if (tool_is_attached()) options.compact = false; // the tools must be able to read each stack
     bool own_stack = stack_size && goro__stack_round_size(stack_size) != goro__settings.stack_size;
     if (options.name || own_stack || join || !fits_in_job(origin.func)) {
         origin.extras = make_extras(options.name, origin.func, args);

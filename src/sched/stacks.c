@@ -1,5 +1,6 @@
 #include "sched/stacks.h"
 
+#include "platform/sanitizer.h"
 #include "sched/job_pool.h"
 #include "sched/nursery.h"
 #include "sched/settings.h"
@@ -61,7 +62,7 @@ void goro__stack_wake(struct machine *m, struct goroutine *g) {
 static struct goroutine *new_record(struct machine *m, struct stack stack, uint32_t flags) {
     open_or_die(m, stack);
     bool measured = goro__settings.measures_stacks;
-    if (measured) goro__stack_wipe(stack);
+    if (measured || tool_is_attached()) goro__stack_wipe(stack);
     struct goroutine *g = goroutine_of_stack(stack);
     struct goroutine record = {
         .task.flags = flags, .needs_cleanup = flags || measured, .stack = stack};
@@ -109,7 +110,7 @@ bool goro__stack_finish(struct goroutine *g) {
         g->waits_off_stack = false;
         return false;
     }
-    return !goro__settings.measures_stacks &&
+    return !goro__settings.measures_stacks && !g->fiber &&
            goro__stack_size(g->stack) == goro__settings.stack_size;
 }
 

@@ -17,6 +17,7 @@ enum task_flag {
     TASK_HOG = 1 << 4,       // used up its last time slice
     TASK_COLD = 1 << 5,      // its stack must be opened first; another thread may set this one
     TASK_COMPACT = 1 << 6,   // stays for life
+    TASK_OBSERVED = 1 << 7,  // see observer.h
 };
 
 struct task {
@@ -70,6 +71,8 @@ struct goroutine {
     struct recovery *recovery; // the innermost goro_try
     char *panic_text;          // the last one recovered
     struct locals *locals;
+    struct fiber *fiber;   // under a sanitizer
+    struct ticket *ticket; // see chan/edges.h
 };
 
 static inline struct goroutine *goroutine_of_stack(struct stack stack) {

@@ -1,4 +1,5 @@
 // A goroutine's dealings with its thread.
+#include "platform/fiber.h"
 #include "sched/monitor.h"
 #include "sched/nursery.h"
 #include "sched/switch.h"
@@ -70,7 +71,12 @@ void goro_on_thread_stack(void (*fn)(void *), void *arg) {
     m->g->thread_locks += PINNED;
     struct thread_stack_call call = {.func.run = fn, .arg = arg};
     char *context = load_relaxed(&m->scheduler);
-    goro__call_on_stack(&call, call_protected, context - (uintptr_t)context % CACHE_LINE);
+    char *top = context - (uintptr_t)context % CACHE_LINE;
+    if (unlikely(m->g->fiber)) {
+        goro__fiber_call_on_host(m->g->fiber, &call, call_protected, top);
+    } else {
+        goro__call_on_stack(&call, call_protected, top);
+    }
     m->g->thread_locks = m->g->thread_locks > PINNED ? m->g->thread_locks - PINNED : 1;
     m->lends_stack = false;
     goro_unlock_thread();

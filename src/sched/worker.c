@@ -3,7 +3,9 @@
 
 #include "sched/goroutine.h"
 #include "sched/hog.h"
+#include "sched/job_pool.h"
 #include "sched/nursery.h"
+#include "sched/observer.h"
 #include "sched/search.h"
 #include "sched/stacks.h"
 #include "sched/switch.h"
@@ -39,8 +41,12 @@ static void pass_to_locked(struct machine *m, struct machine *other) {
 // Returns the task that a goroutine has picked but could not switch to, if any.
 static struct task *run(struct machine *m, struct task *task) {
     struct goroutine *g = goroutine_of(task);
+    struct fiber *fiber;
     if (task->flags & TASK_JOB) {
-        begin(m, &m->scheduler, goro__stack_for_job(m, task), task);
+        g = goro__stack_for_job(m, task);
+        if (unlikely(task->flags & TASK_OBSERVED)) goro__observe_begin(g, job_of(task));
+        fiber = g->fiber;
+        begin(m, &m->scheduler, g, task);
     } else if (task->flags & TASK_LOCKED) {
         task->flags &= ~(uint32_t)TASK_HOG;
         pass_to_locked(m, g->thread);
@@ -52,9 +58,13 @@ static struct task *run(struct machine *m, struct task *task) {
         for (unsigned steps = 0; !(context = load_acquire(&g->context));) {
             goro__wait_step(m, &steps);
         }
+        fiber = g->fiber;
+        if (unlikely(fiber)) observer_await(m, fiber);
         if (peek(task->flags)) goro__stack_wake(m, g);
+        if (unlikely(fiber)) goro__fiber_enter(fiber);
         resume(m, &m->scheduler, g, context);
     }
+    if (unlikely(fiber)) goro__observe_return(m, fiber);
     if (m->finished) goro__stack_release(m->finished->stack);
     m->finished = NULL;
     return m->picked;

@@ -1,6 +1,8 @@
 #include "stack/pages.h"
 
 #include "platform/fatal.h"
+#include "platform/fiber.h"
+#include "platform/sanitizer.h"
 #include "stack/arena.h"
 
 #include <sys/syscall.h>
@@ -66,7 +68,9 @@ void goro__pages_renew_each(const struct iovec *ranges, size_t count) {
 }
 
 void goro__stack_wipe(struct stack stack) {
-    goro__pages_discard(goro__stack_limit(stack), slot_start(stack.arena, slot_of(stack) + 1));
+    char *start = goro__stack_limit(stack), *end = slot_start(stack.arena, slot_of(stack) + 1);
+    goro__pages_discard(start, end);
+    if (races_are_watched()) goro__fiber_renew_stack(start, end);
 }
 
 size_t goro__stack_depth(struct stack stack) {

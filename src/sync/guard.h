@@ -22,11 +22,6 @@
     } \
     _Static_assert(alignof(real_type) <= alignof(uint64_t), "it is aligned")
 
-// A fast path that would have to announce an edge leaves that to its slow path.
-static inline bool races_are_watched(void) {
-    return unlikely(__tsan_release);
-}
-
 // Enters the door if that takes no call, and otherwise returns NULL, outside. A fast path that
 // starts here and leaves everything else to a tail call needs no stack frame.
 static ALWAYS_INLINE struct machine *enter_without_call(void) {

@@ -57,7 +57,7 @@ static void let_go(struct calling_alarm *self) {
 
 static void run_call(void *packed) {
     struct calling_alarm *self = *(struct calling_alarm **)packed;
-    race_acquire(&self->alarm.timer);
+    race_acquire(&self->alarm.channel);
     self->call.func->run(self->call.args);
 }
 
@@ -148,6 +148,7 @@ static void abandon(struct object *object) {
     patient_unlock(&alarm->control);
     leave(m);
     if (alarm->kind == ALARM_CALL) {
+        object_follow_holders(object);
         let_go(calling(alarm));
     } else {
         free(alarm);
@@ -162,7 +163,7 @@ static goro_timer launch(struct alarm *alarm, enum alarm_kind kind, goro_duratio
     alarm->abandoned = false;
     alarm->due = due_after(duration);
     alarm->period = duration;
-    race_release(&alarm->timer);
+    race_release(&alarm->channel);
     struct machine *m = enter_started();
     schedule(m, alarm, alarm->due, duration);
     leave(m);
@@ -222,7 +223,7 @@ bool goro_timer_reset(goro_timer timer, goro_duration duration) {
     if (alarm->kind == ALARM_TICKER && duration <= 0) {
         goro_panic("non-positive interval for goro_timer_reset of a ticker");
     }
-    race_release(&alarm->timer);
+    race_release(&alarm->channel);
     int64_t due = due_after(duration);
     struct machine *m = enter_started();
     bool pending =

@@ -1,0 +1,130 @@
+#include "chan/edges.h"
+
+#include "platform/fatal.h"
+#include "stack/blocks.h"
+
+// Beyond this the capacity rule is dropped, as a ticket for each slot would take too much memory.
+enum { LARGEST_TRACKED_CAPACITY = 1 << 16 };
+
+struct ticket {
+    struct link link;
+};
+
+// The tickets that nobody has taken yet. The channel's lock guards them.
+struct ledger {
+    struct list sends, receives;
+    size_t fresh_slots; // sends to come that need no receive before them
+};
+
+static void *allocate(size_t size) {
+    void *block = goro__block_new(size);
+    if (!block) goro__fatal("out of memory for the race detector's record of a channel");
+    return block;
+}
+
+static struct ticket *issue(void) {
+    struct ticket *ticket = allocate(sizeof *ticket);
+    goro__race_release_afresh(ticket);
+    return ticket;
+}
+
+static void redeem(struct ticket *ticket) {
+    if (ticket) race_acquire(ticket);
+    goro__block_free(ticket);
+}
+
+static struct ticket *take(struct list *tickets) {
+    struct link *link = list_pop(tickets);
+    return link ? CONTAINER_OF(link, struct ticket, link) : NULL;
+}
+
+static struct ledger *ledger_of(struct channel *c) {
+    if (!c->ledger) {
+        c->ledger = allocate(sizeof *c->ledger);
+        *c->ledger = (struct ledger){.fresh_slots = c->capacity};
+    }
+    return c->ledger;
+}
+
+// Hands in the tickets of a send, a receive or one of each, and replaces each with the ticket that
+// its owner must redeem, or NULL.
+static void exchange(struct channel *c, struct ticket **send, struct ticket **receive) {
+    struct ledger *ledger = ledger_of(c);
+    if (send) list_append(&ledger->sends, &(*send)->link);
+    if (receive) {
+        if (c->capacity <= LARGEST_TRACKED_CAPACITY) {
+            list_append(&ledger->receives, &(*receive)->link);
+        } else {
+            goro__block_free(*receive);
+        }
+        *receive = take(&ledger->sends);
+    }
+    if (send && ledger->fresh_slots) {
+        ledger->fresh_slots--;
+        *send = NULL;
+    } else if (send) {
+        *send = take(&ledger->receives);
+    }
+}
+
+static void announce_transfer(struct channel *c, bool sent, struct goroutine *partner) {
+    struct ticket *own = issue(), **other = partner ? &partner->ticket : NULL;
+    exchange(c, sent ? &own : other, sent ? other : &own);
+    redeem(own);
+}
+
+// Each side's access to its own memory is announced separately, as that side's.
+static void copy_unseen(void *to, const void *from, size_t size) {
+    goro__race_hide_begin();
+    memcpy(to, from, size);
+    goro__race_hide_end();
+}
+
+enum transfer goro__watched_send(struct channel *c, const void *value, struct goroutine **woken) {
+    goro__race_access(&c->closed, false);
+    goro__check_access(value, c->element_size, false);
+    enum transfer transfer = channel_send_by(copy_unseen, c, value, woken);
+    if (transfer == TRANSFER_DONE && races_are_watched()) announce_transfer(c, true, *woken);
+    return transfer;
+}
+
+enum transfer goro__watched_receive(struct channel *c, void *value, struct goroutine **woken) {
+    enum transfer transfer = channel_receive_by(copy_unseen, c, value, woken);
+    if (transfer == TRANSFER_MUST_WAIT) return transfer;
+    // A timer's tick comes with no ticket. Like a close, it follows a release of the channel.
+    if (transfer == TRANSFER_DONE && races_are_watched() && (*woken || c->ledger)) {
+        announce_transfer(c, false, *woken);
+    } else {
+        race_acquire(c);
+    }
+    goro__check_access(value, c->element_size, true);
+    return transfer;
+}
+
+struct ticket *goro__edges_before_wait(struct goroutine *g) {
+    return g->ticket = races_are_watched() ? issue() : NULL;
+}
+
+void goro__edges_after_wait(struct goroutine *g, const struct ticket *offered, struct channel *c,
+                            bool sent, void *value) {
+    bool exchanged = g->ticket != offered;
+    redeem(g->ticket);
+    if (!c) return;
+    if (!exchanged) race_acquire(c);
+    if (!sent) goro__check_access(value, c->element_size, true);
+}
+
+// As in Go, a send that is not ordered with the close is a race, whichever comes first.
+void goro__edges_close(struct channel *c) {
+    goro__race_access(&c->closed, true);
+    race_release(c);
+}
+
+void goro__edges_forget(struct channel *c) {
+    if (!c->ledger) return;
+    for (struct ticket *ticket;
+         (ticket = take(&c->ledger->sends)) || (ticket = take(&c->ledger->receives));) {
+        goro__block_free(ticket);
+    }
+    goro__block_free(c->ledger);
+}

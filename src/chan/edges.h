@@ -1,0 +1,28 @@
+// What the tools are told about channels. Call these only while one is attached.
+//
+// To the race detector, the nth send happens before the nth receive completes, and the nth receive
+// before send number n + capacity completes. There is no other edge but that of closing. One side
+// of a transfer may be parked, or long gone, so each side leaves a *ticket*: an address that has
+// been released once, which the other side acquires and frees.
+#ifndef GORO_CHAN_EDGES_H
+#define GORO_CHAN_EDGES_H
+
+#include "chan/channel.h"
+
+// In place of channel_try_send and channel_try_receive. *woken starts as NULL.
+enum transfer goro__watched_send(struct channel *c, const void *value, struct goroutine **woken);
+enum transfer goro__watched_receive(struct channel *c, void *value, struct goroutine **woken);
+
+// Bracket a wait in the queues of channels. The first comes before they are unlocked. The second
+// takes its result and the operation that was carried out; `c` is NULL if none was.
+struct ticket *goro__edges_before_wait(struct goroutine *g);
+void goro__edges_after_wait(struct goroutine *g, const struct ticket *offered, struct channel *c,
+                            bool sent, void *value);
+
+// Before the user closes c.
+void goro__edges_close(struct channel *c);
+
+// Before a channel that has had a send is freed.
+void goro__edges_forget(struct channel *c);
+
+#endif

@@ -1,0 +1,77 @@
+#include "platform/sanitizer.h"
+
+#include "platform/os.h"
+#include "platform/sanitizer_interface.h"
+
+#include <pthread.h>
+
+bool goro__has_tool;
+
+// The runtime's start calls it too, since another constructor may be the first to use goro.
+__attribute__((constructor(101))) void goro__find_tools(void) {
+    if (races_are_watched() || asan_start_switch || lsan_add_roots ||
+        valgrind_ask(VALGRIND_IS_RUNNING, 0, 0)) {
+        goro__has_tool = true;
+    }
+}
+
+void goro__race_release_afresh(void *address) {
+    if (!races_are_watched()) return;
+    tsan_ignore_accesses(__FILE__, __LINE__);
+    tsan_store_byte(address, *(char *)address, __ATOMIC_RELEASE);
+    tsan_heed_accesses(__FILE__, __LINE__);
+}
+
+void goro__race_hide_begin(void) {
+    if (!races_are_watched()) return;
+    tsan_ignore_accesses(__FILE__, __LINE__);
+    tsan_ignore_edges(__FILE__, __LINE__);
+}
+
+void goro__race_hide_end(void) {
+    if (!races_are_watched()) return;
+    tsan_heed_edges(__FILE__, __LINE__);
+    tsan_heed_accesses(__FILE__, __LINE__);
+}
+
+void goro__race_access(void *address, bool write) {
+    if (races_are_watched()) (write ? tsan_write : tsan_read)(address, 1);
+}
+
+// The block that libc calls a thread's stack holds its thread-locals too.
+void goro__race_excuse_thread(void) {
+    pthread_attr_t attributes;
+    if (!races_are_watched() || pthread_getattr_np(pthread_self(), &attributes) != 0) return;
+    void *start;
+    size_t size;
+    if (pthread_attr_getstack(&attributes, &start, &size) == 0) {
+        tsan_excuse(__FILE__, __LINE__, start, size, "the memory of a thread of goro's");
+    }
+    pthread_attr_destroy(&attributes);
+}
+
+void goro__race_deliver_signals(void) {
+    if (races_are_watched()) goro__clock();
+}
+
+void goro__check_access(const void *address, size_t size, bool write) {
+    if (!address || !size) return;
+    if (races_are_watched()) (write ? tsan_write : tsan_read)(address, size);
+    if (asan_read) (write ? asan_write : asan_read)(address, size);
+}
+
+void goro__check_alive(const void *object) {
+    if (asan_read && object) asan_read(object, 1);
+}
+
+void goro__leak_roots_add(const void *start, size_t size) {
+    if (lsan_add_roots) lsan_add_roots(start, size);
+}
+
+void goro__leak_roots_remove(const void *start, size_t size) {
+    if (lsan_remove_roots) lsan_remove_roots(start, size);
+}
+
+void goro__mark_undefined(void *start, size_t size) {
+    valgrind_ask(VALGRIND_MAKE_UNDEFINED, (uintptr_t)start, size);
+}
