@@ -1,0 +1,79 @@
+// ThreadSanitizer's verdicts on the programs in programs/.
+#include "harness.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#ifndef THREAD_PROGRAMS
+#define THREAD_PROGRAMS (SKIP("this build cannot run programs with -fsanitize=thread"), "")
+#endif
+
+#define TEST_AT_1_AND_2(name) TEST_DEFINE(test_##name, #name, "1 2", false)
+#define QUICKLY "TSAN_OPTIONS=atexit_sleep_ms=0:symbolize=0"
+
+enum { STATUS_AFTER_REPORT = 66 };
+
+static struct outcome run(const char *options, const char *first, const char *second) {
+    return test_run_program((const char *[]){THREAD_PROGRAMS, first, second, NULL},
+                            (const char *[]){options, NULL});
+}
+
+static int occurrences(const char *text, const char *part) {
+    int count = 0;
+    for (; (text = strstr(text, part)); text++) {
+        count++;
+    }
+    return count;
+}
+
+// Returns how many programs it has run.
+static int for_each(const char *kind, void (*check)(const char *name)) {
+    const char *names = run(QUICKLY, "--list", kind).output;
+    int count = 0, length;
+    for (char name[100]; sscanf(names, "%99s%n", name, &length) == 1; names += length, count++) {
+        check(name);
+    }
+    return count;
+}
+
+static void check_silent(const char *name) {
+    struct outcome outcome = run(QUICKLY, name, NULL);
+    test_check_outcome(name, outcome, 0, "finished");
+    if (strstr(outcome.output, "ThreadSanitizer")) FAIL("%s", outcome.output);
+}
+
+// The one report must be of the planted race.
+static void check_reported(const char *name) {
+    struct outcome outcome = run(QUICKLY, name, "racy");
+    test_check_outcome(name, outcome, STATUS_AFTER_REPORT, "finished");
+    char address[32], access[64];
+    CHECK_EQ(sscanf(outcome.output, "shared is 0x%31s", address), 1);
+    snprintf(access, sizeof access, "%s by ", address);
+    if (occurrences(outcome.output, "WARNING: ThreadSanitizer") != 1 ||
+        !strstr(outcome.output, "data race") || occurrences(outcome.output, access) != 2) {
+        FAIL("%s", outcome.output);
+    }
+}
+
+TEST_AT_1_AND_2(correct_programs_have_no_race) {
+    CHECK(for_each("pair", check_silent) + for_each("correct", check_silent) >= 50);
+}
+
+TEST_AT_1_AND_2(racy_programs_have_their_race_reported) {
+    CHECK(for_each("pair", check_reported) + for_each("racy", check_reported) >= 50);
+}
+
+TEST_PLAIN_ONCE(a_race_report_names_the_goroutine_and_where_it_was_started) {
+    struct outcome outcome = run("TSAN_OPTIONS=atexit_sleep_ms=0", "spawn", "racy");
+    CHECK_CONTAINS(outcome.output, "'goroutine ");
+    CHECK_CONTAINS(outcome.output, " read_shared, from runtime.c:");
+}
+
+TEST_PLAIN_ONCE(a_send_that_is_not_ordered_with_the_close_is_a_race) {
+    test_check_outcome(GORO__SITE, run(QUICKLY, "send_unordered_with_close", NULL),
+                       STATUS_AFTER_REPORT, "data race");
+}
+
+TEST_PLAIN_ONCE(a_deadlock_is_reported_despite_the_sanitizers_thread) {
+    test_check_outcome(GORO__SITE, run(QUICKLY, "deadlock", NULL), 2, "all goroutines are asleep");
+}
