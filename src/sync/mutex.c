@@ -87,14 +87,15 @@ bool goro__mutex_lock_slowly(goro_ctx *ctx, struct mutex *mutex, const char *rea
 }
 
 static NOINLINE bool lock_slowly(goro_ctx *ctx, struct mutex *mutex) {
-    bool locked = (races_are_watched() && mutex_step_quickly(mutex, mutex_lock_step)) ||
+    if (tool_is_attached()) goro__check_alive(mutex);
+    bool locked = (tool_is_attached() && mutex_step_quickly(mutex, mutex_lock_step)) ||
                   goro__mutex_lock_slowly(ctx, mutex, "sync.Mutex.Lock");
     if (locked) race_acquire(mutex);
     return locked;
 }
 
 static ALWAYS_INLINE bool lock(goro_ctx *ctx, struct mutex *mutex) {
-    return (!races_are_watched() && mutex_step_quickly(mutex, mutex_lock_step)) ||
+    return (!tool_is_attached() && mutex_step_quickly(mutex, mutex_lock_step)) ||
            lock_slowly(ctx, mutex);
 }
 
@@ -142,12 +143,13 @@ void goro__mutex_unlock_slowly(struct mutex *mutex) {
 }
 
 static NOINLINE void unlock_slowly(struct mutex *mutex) {
+    if (tool_is_attached()) goro__check_alive(mutex);
     race_release(mutex);
     goro__mutex_unlock_slowly(mutex);
 }
 
 void goro_mutex_unlock(goro_mutex *outside) {
     struct mutex *mutex = mutex_of(outside);
-    if (likely(!races_are_watched() && mutex_step_quickly(mutex, mutex_unlock_step))) return;
+    if (likely(!tool_is_attached() && mutex_step_quickly(mutex, mutex_unlock_step))) return;
     unlock_slowly(mutex);
 }

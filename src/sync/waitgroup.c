@@ -53,8 +53,9 @@ static bool add_under_guard(struct machine *m, struct wait_group *group, ptrdiff
 }
 
 static NOINLINE void add_slowly(struct wait_group *group, ptrdiff_t delta) {
+    if (tool_is_attached()) goro__check_alive(group);
     if (delta < 0) race_release(group);
-    if (races_are_watched() && word_step_quickly(&group->word, add_step, &delta)) return;
+    if (tool_is_attached() && word_step_quickly(&group->word, add_step, &delta)) return;
     struct machine *m = enter();
     bool in_range = word_step_after_collision(m, &group->word, add_step, &delta) ||
                     add_under_guard(m, group, delta);
@@ -63,7 +64,7 @@ static NOINLINE void add_slowly(struct wait_group *group, ptrdiff_t delta) {
 }
 
 static ALWAYS_INLINE void add(struct wait_group *group, ptrdiff_t delta) {
-    if (likely(!races_are_watched() && word_step_quickly(&group->word, add_step, &delta))) return;
+    if (likely(!tool_is_attached() && word_step_quickly(&group->word, add_step, &delta))) return;
     add_slowly(group, delta);
 }
 
