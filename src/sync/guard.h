@@ -98,7 +98,7 @@ static inline bool worth_spinning(const struct machine *m, const struct list *qu
 
 // Lets another thread have a cache line to itself for a few microseconds at most. It is called
 // inside the door with no lock held, and no more than SPIN_ROUNDS times for one operation.
-void goro__pause(struct machine *m);
+void goro__spin_pause(struct machine *m);
 enum { SPIN_ROUNDS = 4 };
 
 // A hash, whose high bits are the best.

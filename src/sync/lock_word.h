@@ -81,7 +81,7 @@ static ALWAYS_INLINE bool word_step_after_collision(struct machine *m, struct lo
     uint64_t bits = word_read(word);
     for (int round = 0; round < SPIN_ROUNDS; round++) {
         if (bits & WORD_GUARDED || !step(&bits, operands)) return false;
-        goro__pause(m);
+        goro__spin_pause(m);
         bits = word_read(word);
         if (word_step_if_open(word, bits, step, operands)) return true;
     }

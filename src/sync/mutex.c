@@ -21,7 +21,7 @@ bool goro__mutex_spin(struct machine *m, struct mutex *mutex, const struct list 
     for (int round = 0; round < SPIN_ROUNDS && worth_spinning(m, queue); round++) {
         bool needs_guard = seen & (WORD_GUARDED | WORD_RIPE) && !(seen & obstacles);
         if (needs_guard || seen & MUTEX_STARVING) return false;
-        goro__pause(m);
+        goro__spin_pause(m);
         seen = word_read(&mutex->word);
         if (word_step_if_open(&mutex->word, seen, step, NULL)) return true;
     }

@@ -6,7 +6,7 @@
 enum { SHORTEST_PAUSE = 6, LONGEST_PAUSE = 256, BRIEF_RUN_NANOSECONDS = 400 };
 
 // The caller does not switch threads in here, so plain thread-locals are safe.
-NOINLINE void goro__pause(struct machine *m) {
+NOINLINE void goro__spin_pause(struct machine *m) {
     static _Thread_local unsigned length;
     static _Thread_local int64_t ended;
     length = goro__clock() - ended < BRIEF_RUN_NANOSECONDS ? length * 2 : length * 3 / 4;
