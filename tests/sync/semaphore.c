@@ -90,7 +90,7 @@ static void use_some(void *shared, uint64_t *random) {
                         : !goro_semaphore_tryacquire(&resource->semaphore, weight)) {
         return;
     }
-    CHECK((resource->in_use += weight) <= 7);
+    CHECK(atomic_fetch_add(&resource->in_use, weight) + weight <= 7);
     dawdle(random);
     resource->in_use -= weight;
     goro_semaphore_release(&resource->semaphore, weight);
