@@ -7,7 +7,8 @@
 // gathers the lanes into the word, which closes them.
 //
 //   - Lanes open and close only under the guard. None is open while the mutex is locked.
-//   - The word stays seized while a lane is open, a reader waits, or a writer waits for readers.
+//   - The word stays seized while a lane is open or is to be reopened, a reader waits, or a writer
+//     waits for readers.
 #ifndef GORO_SYNC_RWMUTEX_H
 #define GORO_SYNC_RWMUTEX_H
 
