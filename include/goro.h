@@ -8,6 +8,7 @@
 #include <goro/chan.h>
 #include <goro/cond.h>
 #include <goro/context.h>
+#include <goro/explore.h>
 #include <goro/flight.h>
 #include <goro/goroutine.h>
 #include <goro/group.h>

@@ -19,11 +19,11 @@ type program struct {
 	path      string
 	peer      bool // is given a workload's name, where goro is given a row's
 	oneThread bool // runs only where GOMAXPROCS is 1
-	optional  bool // may be missing, and may decline a row with exitUnsupported
+	optional  bool // may be missing
 }
 
 const (
-	exitUnsupported = 77
+	exitUnsupported = 77    // how a peer declines a row
 	cpuFigure       = "cpu" // shown in a column, not on a line of its own
 )
 
@@ -121,7 +121,7 @@ func runOnce(p program, r row, procs int, o options, into *outcome) error {
 		err = into.record(string(report))
 	case ctx.Err() != nil:
 		err = fmt.Errorf("still running after %v", o.timeout)
-	case p.optional && command.ProcessState.ExitCode() == exitUnsupported:
+	case p.peer && command.ProcessState.ExitCode() == exitUnsupported:
 		return nil
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 #include "chan/channel.h"
 
 #include "chan/edges.h"
+#include "sched/simulation.h"
 
 #include <goro/chan.h>
 #include <stdlib.h>
@@ -216,6 +217,7 @@ void goro_chan_close(void *chan) {
 }
 
 size_t goro_chan_len(void *chan) {
+    simulation_point();
     struct channel *c = chan;
     if (tool_is_attached()) goro__check_alive(c);
     return c ? peek(c->count) : 0;

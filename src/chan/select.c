@@ -2,6 +2,7 @@
 // only that. If none works out, it locks them all, in order of address, so that its answer holds
 // for one instant; and only then takes the default or waits.
 #include "chan/edges.h"
+#include "sched/simulation.h"
 
 #include <goro/select.h>
 #include <stdlib.h>
@@ -202,7 +203,7 @@ static NOINLINE goro_case *select_with_all_locks(goro_case *first, size_t count,
     make_arms(arms, count, first);
     bool waits = !fallback || (fallback->op == GORO_TIMEOUT && fallback->timeout > 0);
     int64_t deadline = NEVER;
-    if (fallback && waits) deadline = earlier(goro__deadline_after(fallback->timeout), NEVER - 1);
+    if (fallback && waits) deadline = earlier(program_deadline_after(fallback->timeout), NEVER - 1);
 
     struct machine *m = enter();
     lock_all(m, arms, count);

@@ -1,6 +1,7 @@
 // Making, asking and freeing contexts.
 #include "context/context.h"
 
+#include "sched/simulation.h"
 #include "time/later.h"
 
 #include <stdlib.h>
@@ -94,11 +95,11 @@ static goro_ctx *with_deadline(goro_ctx *parent, int64_t deadline, bool passed, 
 }
 
 goro_ctx *goro_with_deadline_cause(goro_ctx *parent, int64_t deadline, int cause) {
-    return with_deadline(parent, deadline, deadline <= goro__clock(), cause);
+    return with_deadline(parent, deadline, deadline <= program_now(), cause);
 }
 
 goro_ctx *goro_with_timeout_cause(goro_ctx *parent, goro_duration timeout, int cause) {
-    int64_t deadline = timeout > 0 ? goro__deadline_after(timeout) : goro__clock() + timeout;
+    int64_t deadline = timeout > 0 ? program_deadline_after(timeout) : program_now() + timeout;
     return with_deadline(parent, deadline, timeout <= 0, cause);
 }
 
@@ -142,6 +143,7 @@ goro_recv_chan(goro_unit) goro_ctx_done(goro_ctx *ctx) {
 }
 
 int goro_ctx_err(goro_ctx *ctx) {
+    simulation_point();
     struct scope *scope = scope_if_cancelled(ctx);
     return scope ? load_relaxed(&scope->error) : 0;
 }

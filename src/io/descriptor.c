@@ -4,6 +4,7 @@
 #include "io/socket_file.h"
 #include "io/watch.h"
 #include "sched/runtime.h"
+#include "sched/simulation.h"
 
 #include <goro/thread.h>
 
@@ -158,6 +159,7 @@ static void vacate(struct descriptor *d) {
 
 int goro__descriptor_open(const struct nature *nature, goro_fd *fd) {
     *fd = (goro_fd){0};
+    if (!nature->in_memory) disturb_simulation("real I/O");
     int error = goro__io_start();
     if (!error) error = goro__table_reserve(nature->number);
     if (error) return error;

@@ -6,6 +6,7 @@
 #include "io/epoll.h"
 #include "sched/runtime.h"
 #include "sched/signals.h"
+#include "sched/simulation.h"
 
 #include <goro/context.h>
 #include <goro/mutex.h>
@@ -166,6 +167,7 @@ static int subscribe(const int *list, goro_ctx *ctx, struct subscriber **made) {
         if (!may_be_caught(*list)) return -EINVAL;
         wanted |= bit_of(*list);
     }
+    disturb_simulation("a wait for signals");
     int error = wanted ? goro__io_start() : -EINVAL;
     if (error) return error;
     struct subscriber *subscriber = calloc(1, sizeof *subscriber);

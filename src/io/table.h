@@ -30,6 +30,7 @@ struct nature {
     bool may_block;                  // its system calls can wait in the kernel
     bool datagrams;                  // it keeps the boundaries of messages
     bool tcp;                        // a TCP socket that goro made, and gave its defaults
+    bool in_memory;                  // an end of goro_connection_pair
     struct socket_file *socket_file; // to remove on closing, or NULL
 };
 

@@ -7,6 +7,5 @@ int64_t goro__clock(void) {
 }
 
 int64_t goro__deadline_after(int64_t duration) {
-    int64_t deadline;
-    return __builtin_add_overflow(goro__clock(), duration, &deadline) ? NEVER : deadline;
+    return saturating_add(goro__clock(), duration);
 }

@@ -35,6 +35,12 @@ static inline size_t round_up(size_t size, size_t power_of_two) {
     return (size + power_of_two - 1) & ~(power_of_two - 1);
 }
 
+// For sums of a time and a duration, which can only overflow upwards.
+static inline int64_t saturating_add(int64_t a, int64_t b) {
+    int64_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
+}
+
 static inline int64_t earlier(int64_t a, int64_t b) {
     return a < b ? a : b;
 }

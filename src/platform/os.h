@@ -90,6 +90,12 @@ void goro__thread_introduce(const char *name);
 // The number of live threads in the process, or 0 if it cannot be known.
 size_t goro__thread_count(void);
 
+// The same, but much faster, and counting a main thread that has exited.
+size_t goro__thread_count_roughly(void);
+
+// A thread that has been joined is still counted for a moment. This waits until it is not.
+void goro__thread_await_removal(const struct thread_handle *thread);
+
 // ---- The loader (loader.c). These two do take its lock, and may allocate.
 
 // Keeps the shared object that holds goro loaded until the unpin. The result may be NULL.

@@ -1,19 +1,19 @@
 #include "platform/os.h"
 #include "platform/sanitizer.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #ifndef sigev_notify_thread_id
 #define sigev_notify_thread_id _sigev_un._tid
 #endif
-
-// Fields of /proc/PID/stat, counted from the first after the name.
-enum { STAT_STATE = 0, STAT_THREADS = 17, STAT_SIZE = 512 };
 
 void goro__thread_handle_open(struct thread_handle *thread, int signal, void *tag) {
     thread->id = (pid_t)SYSTEM_CALL(SYS_gettid);
@@ -39,13 +39,11 @@ int64_t goro__thread_cpu_time(const struct thread_handle *thread) {
     return time.tv_sec * GORO_SECOND + time.tv_nsec;
 }
 
-// Reads a stat file into `text`, and returns one of its fields, or "".
-static const char *stat_field(const char *path, char text[STAT_SIZE], int index) {
-    const char *field = goro__read_text(path, text, STAT_SIZE) > 0 ? strrchr(text, ')') : NULL;
-    for (int i = 0; field && i <= index; i++) {
-        field = strchr(field + 1, ' ');
-    }
-    return field ? field + 1 : "";
+// Returns the letter for the state in a stat file of /proc, or 0.
+static char state_in(const char *path) {
+    char text[128];
+    const char *name_end = goro__read_text(path, text, sizeof text) > 0 ? strrchr(text, ')') : NULL;
+    return name_end && name_end[1] ? name_end[2] : '\0';
 }
 
 bool goro__thread_is_blocked(const struct thread_handle *thread) {
@@ -53,9 +51,8 @@ bool goro__thread_is_blocked(const struct thread_handle *thread) {
     int64_t before = goro__thread_cpu_time(thread);
     if (goro__thread_cpu_time(thread) != before) return false;
     char path[64];
-    char text[STAT_SIZE];
     snprintf(path, sizeof path, "/proc/self/task/%d/stat", thread->id);
-    return *stat_field(path, text, STAT_STATE) != 'R';
+    return state_in(path) != 'R';
 }
 
 void goro__thread_signal_when_computing(const struct thread_handle *thread) {
@@ -69,13 +66,19 @@ void goro__thread_introduce(const char *name) {
     SYSTEM_CALL(SYS_prctl, PR_SET_TIMERSLACK, GORO_US);
 }
 
+size_t goro__thread_count_roughly(void) {
+    struct stat status;
+    long error = SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0);
+    return error || status.st_nlink < 2 ? 0 : status.st_nlink - 2; // "." and ".."
+}
+
 size_t goro__thread_count(void) {
-    char text[STAT_SIZE];
-    size_t count = 0;
-    for (const char *digit = stat_field("/proc/self/stat", text, STAT_THREADS);
-         *digit >= '0' && *digit <= '9'; digit++) {
-        count = count * 10 + (size_t)(*digit - '0');
+    size_t count = goro__thread_count_roughly();
+    return count - (count && state_in("/proc/self/stat") == 'Z');
+}
+
+void goro__thread_await_removal(const struct thread_handle *thread) {
+    for (unsigned steps = 0; SYSTEM_CALL(SYS_tgkill, getpid(), thread->id, 0) == 0;) {
+        goro__back_off(&steps);
     }
-    // A main thread that has called pthread_exit is still counted.
-    return count - (count && *stat_field("/proc/self/stat", text, STAT_STATE) == 'Z');
 }

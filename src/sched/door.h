@@ -38,6 +38,8 @@ enum attention_bit {
     // the child of a fork.
     ATTENTION_FENCE = 1 << 5,
     ATTENTION_FORKED = 1 << 6,
+    // Each entry is a step of a deterministic run.
+    ATTENTION_SIMULATED = 1 << 7,
 
     ATTENTION_BITS = 0xff,
     ATTENTION_ANSWER = 0x100,

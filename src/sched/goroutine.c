@@ -4,6 +4,7 @@
 #include "platform/sanitizer.h"
 #include "sched/job_pool.h"
 #include "sched/observer.h"
+#include "sched/simulation.h"
 #include "sched/stacks.h"
 #include "sched/switch.h"
 #include "sched/wait.h"
@@ -42,6 +43,7 @@ static NOINLINE struct machine *finish_with_cleanup(struct goroutine *g) {
     m = enter();
     bool reusable = goro__stack_finish(g);
     count_finished(m);
+    if (joiner && joiner->task.flags & TASK_PLAIN && simulating()) goro__simulation_pause();
     if (joiner) goro__ready(m, joiner);
     m->exiting = g->task.flags & TASK_LOCKED;
     if (m->exiting || !reusable) {

@@ -13,6 +13,9 @@ void goro__clean_up(struct goroutine *g);
 // local.c
 void goro__destroy_locals(struct goroutine *g);
 
+// spawn.c: the wait reason of the caller of goro_run.
+extern HIDDEN const char goro__joining[];
+
 // spawn.c: at shutdown, when the Ps' counts go.
 void goro__forget_spawns(void);
 

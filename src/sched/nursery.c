@@ -22,7 +22,7 @@ struct worker {
 static struct scheduler *const scheduler = &goro__scheduler;
 static _Atomic(struct machine *) all_workers;
 static size_t max_workers = DEFAULT_MAX_WORKERS;
-static _Atomic size_t locked_workers;
+static _Atomic size_t locked_workers, workers_made, workers_joined;
 
 // Guarded by the scheduler's lock.
 static struct {
@@ -64,6 +64,18 @@ void goro__uncount_locked_worker(void) {
 
 size_t goro__nursery_live_threads(void) {
     return nursery.working + nursery.live;
+}
+
+size_t goro__workers_working(void) {
+    return nursery.working;
+}
+
+size_t goro__workers_made(void) {
+    return workers_made;
+}
+
+size_t goro__workers_joined(void) {
+    return workers_joined;
 }
 
 static bool lacks_threads(void) {
@@ -158,10 +170,12 @@ static int make_worker(void) {
     nursery.starting++;
     goro__scheduler_unlock();
     struct machine *m = unused_record();
+    workers_made++;
     int error = m ? start_thread(&m->pthread, worker_main, m) : -ENOMEM;
     if (m && error) list_prepend(&nursery.unused, &m->link);
     scheduler_lock();
     if (error) {
+        workers_joined++;
         nursery.starting--;
         nursery.stock_wanted = 0;
     }
@@ -172,6 +186,8 @@ static int make_worker(void) {
 static void join_worker(struct machine *m) {
     goro__scheduler_unlock();
     pthread_join(m->pthread, NULL);
+    goro__thread_await_removal(&m->handle);
+    workers_joined++;
     m->exiting = false;
     list_prepend(&nursery.unused, &m->link);
     scheduler_lock();

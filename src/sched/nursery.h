@@ -21,6 +21,10 @@ struct machine *goro__all_workers(void);
 bool goro__count_locked_worker(void);
 void goro__uncount_locked_worker(void);
 
+// How many workers' threads have ever been asked for, and how many of those are certainly gone.
+size_t goro__workers_made(void);
+size_t goro__workers_joined(void);
+
 // ---- With the scheduler's lock held
 
 // Wakes the nursery if a needy P has no thread on its way.
@@ -33,5 +37,6 @@ bool goro__too_many_workers(void);
 
 // How many of the nursery's threads certainly exist, itself included.
 size_t goro__nursery_live_threads(void);
+size_t goro__workers_working(void);
 
 #endif

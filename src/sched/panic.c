@@ -6,6 +6,7 @@
 #include "platform/fatal.h"
 #include "sched/census.h"
 #include "sched/plain.h"
+#include "sched/simulation.h"
 
 #include <goro/panic.h>
 #include <setjmp.h>
@@ -44,6 +45,7 @@ void goro_defer_pop(struct goro_deferred *deferred) {
 }
 
 static NORETURN void die_of_panic(struct goroutine *g, const char *text) {
+    if (simulating()) goro__simulation_panic(text);
     goro__begin_dying();
     bool lacks_memory = strstr(text, "out of memory: ") == text;
     goro__report("panic: ");

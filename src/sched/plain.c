@@ -4,6 +4,7 @@
 #include "sched/monitor.h"
 #include "sched/scheduler.h"
 #include "sched/settings.h"
+#include "sched/simulation.h"
 
 // An answer from a running goroutine comes sooner than a thread can fall asleep.
 #define SPIN_TIME (5 * GORO_US)
@@ -45,6 +46,7 @@ static void spin_for_note(struct machine *m) {
 
 bool goro__plain_wait(struct machine *m, int64_t deadline) {
     if (deadline != NEVER) return goro__note_wait(&m->note, deadline);
+    if (m->g->wait_reason != goro__joining) disturb_simulation("a plain thread");
     spin_for_note(m);
     if (goro__note_wait(&m->note, goro__deadline_after(STUCK_TIME))) return true;
 

@@ -13,6 +13,7 @@
 #include "sched/scheduler.h"
 #include "sched/settings.h"
 #include "sched/signals.h"
+#include "sched/simulation.h"
 #include "sched/upkeep.h"
 
 #include <goro.h>
@@ -41,8 +42,9 @@ static void start(void) {
     goro__find_tools();
     if (tool_is_attached()) goro__observers |= OBSERVER_SANITIZER;
     goro__read_settings();
+    if (simulating()) goro__simulation_start();
     scheduler_lock();
-    bool made = goro__set_limit(goro__settings.processors);
+    bool made = goro__set_limit(simulating() ? 1 : goro__settings.processors);
     goro__scheduler_unlock();
     goro__signals_install();
     if (!made) goro__fatal("out of memory: cannot start the runtime; see ulimit -v");
@@ -89,6 +91,7 @@ void goro__poller_install(const struct poller *poller) {
 
 int goro_maxprocs(int n) {
     goro__start();
+    if (simulating()) return goro__simulation_maxprocs(n);
     struct machine *m = enter();
     scheduler_lock();
     int previous = load_relaxed(&scheduler->limit);

@@ -14,6 +14,7 @@
 #include "sched/monitor.h"
 #include "sched/nursery.h"
 #include "sched/poller.h"
+#include "sched/simulation.h"
 
 #include <string.h>
 
@@ -109,8 +110,8 @@ static struct machine *find_thread(struct processor *p) {
 
 void goro__processor_release(struct processor *p) {
     bool unpolled = load_relaxed(&goro__poller) && !scheduler->polling;
-    bool shared_work =
-        global_queue_has_work() || load_relaxed(&scheduler->hogs_waiting) || unpolled;
+    bool shared_work = global_queue_has_work() || load_relaxed(&scheduler->hogs_waiting) ||
+                       unpolled || (simulating() && goro__simulation_has_work());
     bool retired = processor_is_retired(p);
     if (run_queue_has_work(&p->queue) || processor_next_timer(p) != NEVER ||
         (shared_work && !retired)) {

@@ -5,6 +5,7 @@
 #include "sched/goroutine.h"
 #include "sched/hog.h"
 #include "sched/poller.h"
+#include "sched/simulation.h"
 #include "sched/switch.h"
 
 #define POLL_INTERVAL (500 * GORO_US) // while the P has other work
@@ -30,7 +31,7 @@ bool goro__poll_now(struct machine *m) {
 // Returns whether a timer or I/O may have woken a goroutine.
 static bool do_chores(struct machine *m) {
     struct processor *p = m->p;
-    bool polls = unattended_poller() && run_queue_has_work(&p->queue);
+    bool polls = unattended_poller() && run_queue_has_work(&p->queue) && !simulating();
     if (!polls && processor_next_timer(p) == NEVER) return false;
     int64_t now = goro__clock();
     bool woke = goro__timers_fire(m, &p->timers, now);
@@ -100,6 +101,7 @@ static struct task *nearest_task(struct machine *m) {
     p->deferrals = p->urgent_count = 0;
     p->serves_hogs_since = 0;
 
+    if (simulating()) return goro__simulation_pick(m);
     if (m->until_chores == 0) {
         m->until_chores = CHORES_INTERVAL;
         struct task *task = goro__global_queue_take();

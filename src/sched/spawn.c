@@ -6,6 +6,7 @@
 #include "sched/observer.h"
 #include "sched/scheduler.h"
 #include "sched/settings.h"
+#include "sched/simulation.h"
 #include "sched/stacks.h"
 #include "sched/wait.h"
 
@@ -15,6 +16,8 @@
 
 enum { ID_BATCH = 1024, JOB_BATCH = JOBS_CACHED / 8 };
 #define MAIN_STACK_SIZE ((size_t)8 << 20)
+
+const char goro__joining[] = "goro_run";
 
 static _Atomic uint64_t ids_taken;
 static _Atomic size_t spawned_by_plain_threads;
@@ -34,6 +37,7 @@ static ALWAYS_INLINE void fill(struct job *job, struct origin origin, const void
 
 static NOINLINE bool spawn_from_plain_thread(struct origin origin, const void *args,
                                              uint32_t flags) {
+    if (!origin.extras || !origin.extras->joiner) disturb_simulation("a plain thread");
     struct free_list jobs = {0};
     goro__jobs_take(&jobs, 1);
     if (!jobs.first) return false;
@@ -117,7 +121,7 @@ static int spawn_with(goro_options options, struct origin origin, const void *ar
         error = -ENOMEM;
     }
     if (!error && join) {
-        m = goro__park(m, "goro_run");
+        m = goro__park(m, goro__joining);
         race_acquire(m->g);
     }
     leave(m);

@@ -3,6 +3,7 @@
 
 #include "sched/hog.h"
 #include "sched/plain.h"
+#include "sched/simulation.h"
 
 #include <goro/goroutine.h>
 #include <sys/syscall.h>
@@ -62,6 +63,10 @@ struct machine *goro__attend(struct machine *m) {
         return end_time_slice(m);
     } else if (bits & ATTENTION_CHORES) {
         m->until_chores = 1;
+    }
+    if (bits & ATTENTION_SIMULATED) {
+        if (simulating()) return goro__simulation_step(m);
+        atomic_fetch_and(&m->attention, ~(uint64_t)ATTENTION_SIMULATED);
     }
     return m;
 }

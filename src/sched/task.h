@@ -18,11 +18,13 @@ enum task_flag {
     TASK_COLD = 1 << 5,      // its stack must be opened first; another thread may set this one
     TASK_COMPACT = 1 << 6,   // stays for life
     TASK_OBSERVED = 1 << 7,  // see observer.h
+    TASK_ABANDONED = 1 << 8, // was left by a failed run of goro_explore, and never runs again
 };
 
 struct task {
     struct task *next; // in the global queue or a free list
     uint32_t flags;    // changed only by whoever runs the task or has taken it from a queue
+    uint32_t rank;     // in a deterministic run
 };
 
 // What few goroutines need. It is allocated at spawn, with the name and large arguments after it.

@@ -2,6 +2,7 @@
 #include "platform/fiber.h"
 #include "sched/monitor.h"
 #include "sched/nursery.h"
+#include "sched/simulation.h"
 #include "sched/switch.h"
 #include "sched/wait.h"
 
@@ -26,7 +27,7 @@ void goro_lock_thread(void) {
     struct machine *m = enter();
     while (!goro__count_locked_worker()) {
         wait_contest(g);
-        m = goro__park_until(m, "thread limit", goro__deadline_after(GORO_MS));
+        m = goro__park_until(m, "thread limit", program_deadline_after(GORO_MS));
     }
     g->task.flags |= TASK_LOCKED;
     g->thread = m;

@@ -5,6 +5,7 @@
 // sleeps no longer than the earliest. Only the first P is given timers by others, who then wake it.
 #include "platform/fatal.h"
 #include "sched/scheduler.h"
+#include "sched/simulation.h"
 
 // Firing more at once would only overflow the run queue.
 enum { FIRING_BATCH = 64 };
@@ -22,14 +23,18 @@ static bool add(struct timer_wheel *wheel, struct timer *timer) {
     return earliest;
 }
 
-void goro__timer_start(struct machine *m, struct timer *timer, int64_t when) {
+bool goro__timer_start_in(struct timer_wheel *wheel, struct timer *timer, int64_t when) {
     ASSERT(!load_relaxed(&timer->wheel));
     timer->when = when;
-    if (likely(m->p)) {
-        add(&m->p->timers, timer);
-    } else if (add(&processor_at(0)->timers, timer)) {
+    return add(wheel, timer);
+}
+
+void goro__timer_start(struct machine *m, struct timer *timer, int64_t when) {
+    struct processor *p = likely(m->p) ? m->p : processor_at(0);
+    struct timer_wheel *wheel = simulating() ? goro__simulation_wheel() : &p->timers;
+    if (goro__timer_start_in(wheel, timer, when) && unlikely(!m->p)) {
         scheduler_lock();
-        goro__processor_wake(processor_at(0));
+        goro__processor_wake(p);
         goro__scheduler_unlock();
     }
 }
@@ -75,7 +80,7 @@ bool goro__timers_fire(struct machine *m, struct timer_wheel *wheel, int64_t now
         int64_t again = timer->fire(m, timer, now < timer->when ? timer->when : now);
         if (again) {
             timer->when = again;
-            add(&m->p->timers, timer);
+            add(simulating() ? wheel : &m->p->timers, timer);
         } else {
             store_release(&timer->wheel, NULL);
         }

@@ -35,6 +35,9 @@ struct timer *goro__wheel_any(struct timer_wheel *wheel);
 
 // ---- timer.c; these take the lock themselves
 
+// Returns whether the timer is now the earliest in the wheel.
+bool goro__timer_start_in(struct timer_wheel *wheel, struct timer *timer, int64_t when);
+
 // Fires a bounded number of the wheel's due timers on m's P. Returns whether there were any.
 bool goro__timers_fire(struct machine *m, struct timer_wheel *wheel, int64_t now);
 

@@ -1,6 +1,7 @@
 #include "sched/wait.h"
 
 #include "sched/plain.h"
+#include "sched/simulation.h"
 #include "sched/switch.h"
 
 static NOINLINE struct machine *park_slowly(struct machine *m) {
@@ -34,6 +35,8 @@ struct machine *goro__park_until(struct machine *m, const char *reason, int64_t 
     waiter_prepare(&timeout->waiter, m->g, true);
     if (unlikely(!m->p)) {
         // A plain thread keeps its own time. If another source has won, its ready is on the way.
+        disturb_simulation("a plain thread");
+        if (simulating()) deadline = goro__deadline_after(deadline - program_now());
         bool over = goro__plain_wait(m, deadline) || waiter_claim(&timeout->waiter);
         return over ? m : goro__park(m, reason);
     }
@@ -50,6 +53,7 @@ static NOINLINE void ready_without_queue(struct machine *m, struct goroutine *g)
         m->lingers = true;
         goro__note_set(&g->thread->note);
     } else {
+        disturb_simulation("a plain thread");
         goro__inject(&g->task);
     }
 }

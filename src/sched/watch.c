@@ -5,18 +5,20 @@
 #include "sched/hog.h"
 #include "sched/nursery.h"
 #include "sched/search.h"
+#include "sched/simulation.h"
 
 #define OVERLOAD_TIME (200 * GORO_US) // a task that has waited this long may be stolen from anyone
 #define SHORTEST_SLICE (2 * GORO_MS)  // before a timer or I/O may interrupt it
 #define SHORTEST_TURN (300 * GORO_US) // the same for a hog
 #define THREAD_WAIT GORO_MS           // for a new thread, before a needy P goes to a hog
+#define SIMULATION_PATIENCE GORO_SECOND
 #define HOG_TICK (500 * GORO_US)
 
 // What was seen at the last round.
 struct watch {
     struct machine *m;
     uint32_t slices, chores, until_chores, exchanges, tail;
-    int64_t slice_began, tail_seen, needy_since;
+    int64_t slice_began, tail_seen, needy_since, last_call;
     int64_t cpu_at_slice_start; // negative until read
 };
 
@@ -97,6 +99,17 @@ static void watch_queue(struct processor *p, struct watch *watch, struct round *
     if (overloaded || (!chatty && run_queue_has_work(q))) round->wants_thief = true;
 }
 
+// A deterministic run is left alone until that would mean a hang.
+static bool may_disturb(struct watch *watch, const struct round *round, bool calls_goro) {
+    if (calls_goro) watch->last_call = round->now;
+    if (round->now - watch->last_call > SIMULATION_PATIENCE &&
+        (goro__simulation_has_work() || global_queue_has_work() ||
+         run_queue_has_work(&processor_at(0)->queue))) {
+        goro__simulation_disturb("a goroutine that blocks or computes for long outside goro");
+    }
+    return goro__simulation_is_disturbed();
+}
+
 static void watch_running(struct processor *p, struct watch *watch, struct round *round,
                           struct machine *m) {
     uint32_t exchanges = load_relaxed(&m->exchanges) - watch->exchanges;
@@ -112,6 +125,7 @@ static void watch_running(struct processor *p, struct watch *watch, struct round
         watch->slice_began = round->now;
         watch->cpu_at_slice_start = -1;
     }
+    if (simulating() && !may_disturb(watch, round, calls_goro)) return;
     bool chatty = is_chatty(exchanges, round->interval);
     watch_queue(p, watch, round, chatty, switched);
 
@@ -122,8 +136,8 @@ static void watch_running(struct processor *p, struct watch *watch, struct round
     if (until_timer > 0 && (!switched || in_hog_turn(p))) sleep_at_most(round, until_timer);
     if (in_hog_turn(p)) sleep_at_most(round, HOG_TICK);
 
-    bool wanted =
-        urgent || round->shared_work || run_queue_has_work(&p->queue) || processor_is_retired(p);
+    bool wanted = urgent || round->shared_work || run_queue_has_work(&p->queue) ||
+                  processor_is_retired(p) || (simulating() && goro__simulation_has_work());
     // A P that nobody wants is taken too, after a while, so that the monitor can sleep.
     bool unused = !calls_goro && round->now - watch->slice_began > TIME_SLICE;
     if ((wanted || unused) && !chatty && !load_relaxed(&m->inside) &&

@@ -42,6 +42,7 @@ static void pass_to_locked(struct machine *m, struct machine *other) {
 static struct task *run(struct machine *m, struct task *task) {
     struct goroutine *g = goroutine_of(task);
     struct fiber *fiber;
+    if (task->flags & TASK_ABANDONED) return NULL;
     if (task->flags & TASK_JOB) {
         g = goro__stack_for_job(m, task);
         if (unlikely(task->flags & TASK_OBSERVED)) goro__observe_begin(g, job_of(task));

@@ -100,9 +100,9 @@ static void wake(struct cond *cond, bool all) {
 }
 
 void goro_cond_signal(goro_cond *cond) {
-    if (peek(cond_of(cond)->waiters.first)) wake(cond_of(cond), false);
+    if (peek(cond_of(cond)->waiters.first) || simulating()) wake(cond_of(cond), false);
 }
 
 void goro_cond_broadcast(goro_cond *cond) {
-    if (peek(cond_of(cond)->waiters.first)) wake(cond_of(cond), true);
+    if (peek(cond_of(cond)->waiters.first) || simulating()) wake(cond_of(cond), true);
 }

@@ -12,6 +12,7 @@
 #ifndef GORO_SYNC_LOCK_WORD_H
 #define GORO_SYNC_LOCK_WORD_H
 
+#include "sched/simulation.h"
 #include "sync/guard.h"
 
 enum {
@@ -71,6 +72,7 @@ static inline void word_prefetch_to_write(struct lock_word *word) {
 // The fast path, outside the door.
 static ALWAYS_INLINE bool word_step_quickly(struct lock_word *word, word_step *step,
                                             const void *operands) {
+    if (simulating()) return false; // each operation must be a step, and so enter the door
     word_prefetch_to_write(word);
     uint64_t bits = word_read(word);
     if (likely(!(bits & WORD_GUARDED))) return word_step_if_open(word, bits, step, operands);
@@ -89,7 +91,7 @@ static ALWAYS_INLINE bool word_step_quickly(struct lock_word *word, word_step *s
 static ALWAYS_INLINE bool word_step_after_collision(struct machine *m, struct lock_word *word,
                                                     word_step *step, const void *operands) {
     uint64_t bits = word_read(word);
-    for (int round = 0; round < SPIN_ROUNDS; round++) {
+    for (int round = 0; round < SPIN_ROUNDS && !simulating(); round++) {
         if (bits & WORD_GUARDED || !step(&bits, operands)) return false;
         goro__spin_pause(m);
         bits = word_read(word);

@@ -1,5 +1,7 @@
 #include "sync/mutex.h"
 
+#include "sched/simulation.h"
+
 #include <goro/goroutine.h>
 
 static const int64_t STARVATION = GORO_MS;
@@ -11,7 +13,7 @@ struct mutex_waiter {
 };
 
 static bool is_starved(const struct mutex_waiter *waiter) {
-    return goro__clock() - waiter->since > STARVATION;
+    return program_now() - waiter->since > STARVATION;
 }
 
 // It pauses first and looks seldom, because each look takes the cache line from the holder.
@@ -35,7 +37,7 @@ bool goro__mutex_acquire(struct machine **m, goro_ctx *ctx, struct mutex *mutex,
     int64_t since = 0;
     for (bool woken = false; !mutex_try(mutex); woken = true) {
         struct mutex_waiter *self = wait_record((*m)->g, &local);
-        if (!woken) since = goro__clock();
+        if (!woken) since = program_now();
         self->since = since;
         waiter_prepare_for(&self->waiter, *m, ctx);
         if (woken) {
@@ -108,6 +110,7 @@ int goro_mutex_lock_ctx(goro_ctx *ctx, goro_mutex *mutex) {
 }
 
 bool goro_mutex_trylock(goro_mutex *outside) {
+    simulation_point();
     struct mutex *mutex = mutex_of(outside);
     bool locked = mutex_step_quickly(mutex, mutex_lock_step);
     if (!locked && !(word_read(&mutex->word) & WORD_LOCKED)) {

@@ -1,4 +1,5 @@
 // The readers' side of the reader-writer lock. See rwmutex.h.
+#include "sched/simulation.h"
 #include "sync/reader_table.h"
 
 static inline bool read_step(uint64_t *bits, const void *none) {
@@ -16,6 +17,7 @@ static inline bool read_unlock_step(uint64_t *bits, const void *none) {
 }
 
 static ALWAYS_INLINE bool count_quickly(struct rwmutex *lock, word_step *step, int delta) {
+    if (simulating()) return false;
     uint64_t seen = word_read(rwmutex_word(lock));
     if (likely(!(seen & WORD_GUARDED)))
         return word_step_if_open(rwmutex_word(lock), seen, step, NULL);
@@ -40,7 +42,7 @@ static bool try_read(struct machine *m, struct rwmutex *lock, bool collided) {
 static bool read_inside(struct machine **m, goro_ctx *ctx, struct rwmutex *lock, bool may_wait) {
     struct lock_word *word = rwmutex_word(lock);
     uint64_t seen = word_read(word);
-    bool collided = !(seen & (WORD_GUARDED | WORD_LOCKED | WORD_RIPE));
+    bool collided = !(seen & (WORD_GUARDED | WORD_LOCKED | WORD_RIPE)) && !simulating();
     if (may_wait && seen & WORD_SEIZED && peek(lock->lanes_to_reopen)) {
         if (worth_spinning(*m, &lock->waiters)) rwmutex_watch(*m, lock, WORD_LOCKED);
     } else if (may_wait && !(collided && is_mostly_read(seen)) &&
@@ -89,6 +91,7 @@ int goro_rwmutex_rlock_ctx(goro_ctx *ctx, goro_rwmutex *lock) {
 }
 
 bool goro_rwmutex_tryrlock(goro_rwmutex *lock) {
+    simulation_point();
     return read_lock(NULL, rwmutex_of(lock), false);
 }
 

@@ -1,4 +1,5 @@
 // The writers' side of the reader-writer lock. See rwmutex.h.
+#include "sched/simulation.h"
 #include "sync/reader_table.h"
 
 // The word's uses count the reads since the last write.
@@ -111,6 +112,7 @@ int goro_rwmutex_lock_ctx(goro_ctx *ctx, goro_rwmutex *lock) {
 }
 
 bool goro_rwmutex_trylock(goro_rwmutex *lock) {
+    simulation_point();
     return write_lock(NULL, rwmutex_of(lock), false);
 }
 

@@ -3,6 +3,7 @@
 //
 // The weight that is held is `held` plus the word's count. The word stays seized, with all of it in
 // `held`, while there are waiters or it is too much for the word.
+#include "sched/simulation.h"
 #include "sync/lock_word.h"
 
 #include <goro/semaphore.h>
@@ -133,6 +134,7 @@ int goro_semaphore_acquire(goro_ctx *ctx, goro_semaphore *semaphore, int64_t wei
 }
 
 bool goro_semaphore_tryacquire(goro_semaphore *semaphore, int64_t weight) {
+    simulation_point();
     check_weight(weight);
     return take(NULL, semaphore, weight, false);
 }

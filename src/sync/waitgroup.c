@@ -97,8 +97,9 @@ static bool wait_under_guard(goro_ctx *ctx, struct wait_group *group) {
 static bool wait_for_zero(goro_ctx *ctx, struct wait_group *group) {
     // Acquire: pairs with word_step_if_open. If the word is guarded, the last goro_wg_done may have
     // yet to let go of the guard.
-    bool reached = !(load_acquire(&group->word.bits) & (WORD_COUNT | WORD_GUARDED)) ||
-                   wait_under_guard(ctx, group);
+    bool reached =
+        (!simulating() && !(load_acquire(&group->word.bits) & (WORD_COUNT | WORD_GUARDED))) ||
+        wait_under_guard(ctx, group);
     if (reached) race_acquire(group);
     return reached;
 }

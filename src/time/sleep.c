@@ -1,15 +1,16 @@
+#include "sched/simulation.h"
 #include "sched/wait.h"
 
 #include <goro/time.h>
 
 int64_t goro_now(void) {
-    return goro__clock();
+    return program_now();
 }
 
 void goro_sleep(goro_duration duration) {
     if (duration <= 0) return;
     // Even the longest sleep is no deadlock.
-    int64_t deadline = earlier(goro__deadline_after(duration), NEVER - 1);
+    int64_t deadline = earlier(program_deadline_after(duration), NEVER - 1);
     struct machine *m = enter();
     wait_contest(m->g);
     wait_has_no_record(m->g);

@@ -12,6 +12,7 @@
 #include <goro/timer.h>
 
 #include "chan/channel.h"
+#include "sched/simulation.h"
 #include "sched/timer.h"
 #include "time/later.h"
 #include "time/patient_lock.h"
@@ -97,7 +98,7 @@ static int64_t fire(struct machine *m, struct timer *timer, int64_t now) {
 }
 
 static int64_t due_after(goro_duration duration) {
-    return goro__deadline_after(duration > 0 ? duration : 0);
+    return program_deadline_after(duration > 0 ? duration : 0);
 }
 
 // The scheduler's timer is stopped. As in Go, a tick that is due already can be received at once.

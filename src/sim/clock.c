@@ -1,0 +1,66 @@
+// Virtual time. It stands still until the run moves it, unless something that keeps real time has
+// taken part: a jump would then time out whoever waits for that.
+#include "platform/fatal.h"
+#include "sched/nursery.h"
+#include "sim/run.h"
+
+#define EPOCH GORO_HOUR
+
+static struct spin_lock lock; // orders a disturbance and a jump
+static _Atomic bool disturbed;
+
+int64_t goro__virtual_now(void) {
+    struct run *run = goro__run;
+    if (load_acquire(&disturbed)) return goro__clock() + load_relaxed(&run->from_real);
+    return EPOCH + load_relaxed(&run->now);
+}
+
+void goro__clock_reset(struct run *run) {
+    store_relaxed(&run->now, 0);
+    store_relaxed(&run->from_real, EPOCH - goro__clock());
+}
+
+void goro__clock_advance(struct run *run, int64_t to) {
+    spin_lock(&lock);
+    if (to - EPOCH > load_relaxed(&run->now)) store_relaxed(&run->now, to - EPOCH);
+    spin_unlock(&lock);
+}
+
+void goro__simulation_disturb(const char *what) {
+    if (load_relaxed(&disturbed)) return;
+    spin_lock(&lock);
+    bool first = !load_relaxed(&disturbed);
+    if (first) store_relaxed(&goro__run->from_real, goro__virtual_now() - goro__clock());
+    store_release(&disturbed, true);
+    spin_unlock(&lock);
+    if (first) {
+        goro__report("goro: %s has taken part, so this run cannot be replayed from its seed; "
+                     "time now passes at its real pace\n",
+                     what);
+    }
+}
+
+bool goro__simulation_is_disturbed(void) {
+    return load_relaxed(&disturbed);
+}
+
+void goro__forget_disturbance(void) {
+    store_relaxed(&disturbed, false);
+}
+
+// The number of the process's threads that are not workers, or more.
+static size_t other_threads;
+
+void goro__accept_present_threads(void) {
+    scheduler_lock();
+    other_threads = goro__thread_count_roughly() - goro__workers_working();
+    goro__scheduler_unlock();
+}
+
+void goro__notice_new_threads(void) {
+    size_t joined = goro__workers_joined();
+    size_t threads = goro__thread_count_roughly();
+    if (threads > other_threads + goro__workers_made() - joined) {
+        goro__simulation_disturb("a plain thread");
+    }
+}

@@ -1,0 +1,186 @@
+// goro_explore: one deterministic run after another, in this process. The calling goroutine is the
+// explorer. It takes no part in a run, and is resumed when that is over.
+#include "io/descriptor.h"
+#include "platform/sanitizer.h"
+#include "sched/job_pool.h"
+#include "sched/switch.h"
+#include "sched/wait.h"
+#include "sim/run.h"
+
+#include <goro.h>
+#include <stdio.h>
+
+enum { DEFAULT_SEEDS = 10000, DEFAULT_MAX_STEPS = 1000000 };
+
+// How long a disturbed run must stand still before nothing outside is expected to wake it.
+#define PATIENCE (2 * GORO_SECOND)
+
+struct exploration {
+    goro_explore_options options;
+    void (*test)(void *);
+    void *arg;
+    goro_finding *finding;
+};
+
+static struct run explored;
+static _Atomic bool race_reported;
+
+// ThreadSanitizer calls this after each report.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+GORO_API __attribute__((weak)) void __tsan_on_report(const void *report);
+void __tsan_on_report(const void *report) {
+    (void)report;
+    store_relaxed(&race_reported, true);
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+struct task *goro__judge_standstill(bool has_timers) {
+    struct run *run = goro__run;
+    if (goro_count() == 1) return &run->explorer->task;
+    if (has_timers) return NULL;
+    if (goro__simulation_is_disturbed()) {
+        bool in_calls =
+            peek(goro__scheduler.blocked) || load_relaxed(&goro__scheduler.hogs_waiting);
+        if (!run->quiet_since || in_calls) run->quiet_since = goro__clock();
+        if (goro__clock() - run->quiet_since < PATIENCE) return NULL;
+    }
+    run->fault = run->test_returned ? GORO_FAULT_LEAK : GORO_FAULT_DEADLOCK;
+    return &run->explorer->task;
+}
+
+// Ends the run for good, if this is one of goro_explore's. `text` stays, on the goroutine's stack.
+static void fail(goro_fault fault, const char *text) {
+    struct machine *m = enter();
+    if (simulating() && goro__run->explorer && m->p) {
+        goro__run->fault = fault;
+        goro__run->fault_text = text;
+        goro__park(m, fault == GORO_FAULT_PANIC ? "panic" : "failed check");
+    }
+    leave(m);
+}
+
+void goro__simulation_panic(const char *text) {
+    fail(GORO_FAULT_PANIC, text);
+}
+
+void goro_check_failed(const char *site, const char *condition) {
+    static const char prefix[] = "check failed: ";
+    char text[512];
+    snprintf(text, sizeof text, "%s%s, at %s", prefix, condition, site);
+    fail(GORO_FAULT_CHECK, text + sizeof prefix - 1);
+    goro_panic(text);
+}
+
+// Others may still point into its stack, so that stays. One that is locked to its thread stays
+// whole.
+static void abandon(struct stack stack, void *machine) {
+    struct machine *m = machine;
+    struct goroutine *g = goroutine_of_stack(stack);
+    if (!g->origin.func || g == m->g || g->task.flags & TASK_LOCKED) return;
+    g->origin.func = NULL;
+    __atomic_fetch_or(&g->task.flags, TASK_ABANDONED, __ATOMIC_RELAXED);
+    add_unshared(&m->p->finished, 1);
+}
+
+static void end_failed_run(struct machine *m, struct run *run, goro_finding *finding) {
+    goro__run_gather(m);
+    // Back in a queue, the runnable ones are where a census looks for them.
+    while (run->lineup.count) {
+        goro__global_queue_add(goro__lineup_take(&run->lineup).task);
+    }
+    goro__stop_world(m);
+    goro__write_report(run, finding);
+    for (struct task *task; (task = goro__global_queue_take());) {
+        if (!(task->flags & TASK_JOB)) continue;
+        job_free(m->p, job_of(task));
+        add_unshared(&m->p->finished, 1);
+    }
+    goro__stack_each(abandon, m);
+    goro__resume_world();
+}
+
+static void run_test(void *args) {
+    const struct exploration *exploration = *(const struct exploration **)args;
+    exploration->test(exploration->arg);
+    struct machine *m = enter();
+    goro__run->test_returned = true;
+    leave(m);
+}
+
+static struct machine *run_once(struct machine *m, const struct exploration *exploration,
+                                uint64_t seed) {
+    static const goro_func func = {run_test, NULL, "the test", sizeof(void *), alignof(void *)};
+    struct run *run = &explored;
+    // With one P, the next batch of ids follows on from a fresh one.
+    if (run->id_base == UINT64_MAX) m->p->next_id = m->p->id_limit;
+    if (!goro__spawn_inside(m, &func, &exploration, "goro_explore")) {
+        goro__fatal("out of memory: cannot start the test");
+    }
+    goro__run_begin(run, seed, m->p->next_id - 1);
+    m->until_chores = 1;
+    m = goro__park(m, "goro_explore");
+    race_acquire(RUN_ORDER);
+    if (atomic_exchange(&race_reported, false) && !run->fault) run->fault = GORO_FAULT_RACE;
+    return m;
+}
+
+static void become_the_only_processor(void) {
+    goro_maxprocs(1);
+    while (load_relaxed(&goro__scheduler.running) > 1 || peek(goro__scheduler.needy.first)) {
+        goro_sleep(50 * GORO_US);
+    }
+}
+
+static int explore(void *arg) {
+    const struct exploration *exploration = arg;
+    goro_finding *finding = exploration->finding;
+    if (goro_count() != 1) return -EBUSY;
+    // If a run did this, it would take more steps than the same run later on.
+    int error = goro__io_start();
+    if (error) return error;
+    bool nested = simulating();
+    int processors = goro_maxprocs(0);
+    if (!nested) become_the_only_processor();
+
+    struct machine *m = enter();
+    struct run *outer = goro__run;
+    struct run *run = goro__run = &explored;
+    run->explorer = m->g;
+    run->max_steps = exploration->options.max_steps;
+    run->id_base = UINT64_MAX;
+    store_relaxed(&race_reported, false);
+    goro__accept_present_threads();
+    store_relaxed(&goro__simulating, true);
+    for (uint64_t i = 0; i < exploration->options.seeds && (i == 0 || !run->fault); i++) {
+        m = run_once(m, exploration, exploration->options.first_seed + i);
+    }
+    finding->seed = run->seed;
+    finding->replayable = !goro__simulation_is_disturbed();
+    if (run->fault) end_failed_run(m, run, finding);
+    goro__timers_move(&run->timers, NULL);
+    goro__timer_stop(m, &run->alarm);
+    goro__lineup_free(&run->lineup);
+    store_relaxed(&goro__simulating, nested);
+    if (!nested) goro__forget_disturbance();
+    goro__run = outer;
+    leave(m);
+
+    goro_maxprocs(processors);
+    return (int)run->fault;
+}
+
+int goro_explore(const goro_explore_options *options, void (*test)(void *), void *arg,
+                 goro_finding *finding) {
+    goro_finding own;
+    struct exploration exploration = {options ? *options : (goro_explore_options){0}, test, arg,
+                                      finding ? finding : &own};
+    if (!exploration.options.seeds) exploration.options.seeds = DEFAULT_SEEDS;
+    if (!exploration.options.max_steps) exploration.options.max_steps = DEFAULT_MAX_STEPS;
+    if (goro__seed_from_environment(&exploration.options.first_seed)) exploration.options.seeds = 1;
+    exploration.finding->report[0] = '\0';
+
+    int fault =
+        on_plain_thread(this_machine()) ? goro_run(explore, &exploration) : explore(&exploration);
+    if (!finding) fputs(own.report, stderr);
+    return fault;
+}

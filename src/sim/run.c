@@ -1,0 +1,259 @@
+// Who runs next in a deterministic run.
+//
+// Each goroutine has a rank, drawn from the seed, and the runnable one with the lowest runs. Now
+// and then the running one gets a new rank, as in probabilistic concurrency testing: long stretches
+// with few switches reach orders that a coin toss at every step almost never does. How often is
+// drawn from the seed too. Ranks are drawn above the count of steps, so nobody waits for ever.
+#include "sim/run.h"
+
+#include "platform/sanitizer.h"
+#include "sched/job_pool.h"
+#include "sched/search.h"
+#include "sched/switch.h"
+#include "sched/wait.h"
+
+#include <goro/goroutine.h>
+#include <goro/panic.h>
+
+enum { RANK_RANGE = 1 << 16, MAX_CALM = 10 };
+
+// A goroutine that polls for a sleeper must not stop the clock for ever.
+enum { STEPS_PER_CREEP = 10000 };
+#define CREEP GORO_MS
+
+// A timer later than this is as good as never, and a jump to it could overflow the clock.
+#define END_OF_TIME (INT64_C(1) << 62)
+
+// SplitMix64's finaliser.
+static uint64_t scramble(uint64_t x) {
+    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
+    x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
+    return x ^ (x >> 31);
+}
+
+static uint64_t draw(struct run *run) {
+    return scramble(run->random += 0x9e3779b97f4a7c15);
+}
+
+static int64_t wake_only(struct machine *m, struct timer *timer, int64_t now) {
+    (void)m, (void)timer, (void)now;
+    return 0;
+}
+
+void goro__run_begin(struct run *run, uint64_t seed, uint64_t id_base) {
+    goro__timers_move(&run->timers, NULL);
+    store_relaxed(&run->timers.earliest, NEVER);
+    run->timers.base = 0;
+    run->alarm.fire = wake_only;
+    run->seed = seed;
+    run->random = scramble(seed);
+    run->id_base = id_base;
+    run->steps = 0;
+    uint64_t one = draw(run) % MAX_CALM;
+    uint64_t other = draw(run) % MAX_CALM;
+    run->calm = 1 + (unsigned)(one < other ? one : other);
+    run->running = run->idle_waiter = NULL;
+    run->test_returned = run->has_connections = false;
+    run->fault = GORO_NO_FAULT;
+    run->fault_text = NULL;
+    run->quiet_since = run->paused_until = 0;
+    run->account.count = 0;
+    goro__clock_reset(run);
+}
+
+struct timer_wheel *goro__simulation_wheel(void) {
+    return &goro__run->timers;
+}
+
+bool goro__simulation_has_work(void) {
+    struct run *run = goro__run;
+    return peek(run->lineup.count) || load_relaxed(&run->timers.earliest) != NEVER;
+}
+
+// ---- Ranks
+
+// A task keeps only the low half of its rank, which is never far above the count of steps.
+static uint64_t rank_of(const struct run *run, const struct task *task) {
+    uint64_t highest = run->steps + RANK_RANGE;
+    uint32_t below = (uint32_t)highest - task->rank;
+    return below > highest ? 0 : highest - below;
+}
+
+static void line_up(struct run *run, struct task *task) {
+    if (task->flags & TASK_ABANDONED) return;
+    struct contender contender = {.task = task};
+    if (task->flags & TASK_JOB) {
+        const struct origin *origin = &job_of(task)->origin;
+        if (origin->extras && origin->extras->joiner && !run->explorer) {
+            run->paused_until = 0;
+            goro__accept_present_threads();
+        }
+        contender.id = origin->id - run->id_base;
+        contender.rank = run->steps + scramble(scramble(run->seed) + contender.id) % RANK_RANGE;
+    } else {
+        contender.id = goroutine_of(task)->origin.id - run->id_base;
+        contender.rank = rank_of(run, task);
+        if (run->running == goroutine_of(task) && !run->preempted) {
+            contender.rank = run->steps + RANK_RANGE;
+            account_last(&run->account)->outcome = "yields";
+            run->running = NULL;
+        }
+    }
+    goro__lineup_add(&run->lineup, contender);
+}
+
+void goro__run_gather(struct machine *m) {
+    for (struct task *task; (task = take_local_task(m)) || (task = goro__global_queue_take());) {
+        line_up(goro__run, task);
+    }
+}
+
+// Readiness in a connection pair follows at once from the call that causes it, so it is repeatable.
+static void gather_with_events(struct run *run, struct machine *m) {
+    if (peek(run->has_connections) || goro__simulation_is_disturbed()) goro__poll_now(m);
+    while (goro__timers_fire(m, &run->timers, goro__virtual_now())) {
+        if (++run->steps > run->max_steps) break;
+    }
+    goro__run_gather(m);
+}
+
+// ---- Steps
+
+static void note_running(struct run *run, struct machine *m) {
+    run->running = m->g;
+    run->preempted = false;
+    run->finished_before = load_relaxed(&m->p->finished);
+    run->paused_until = run->quiet_since = 0;
+    struct entry *entry = account_add(&run->account, m->g->origin.id - run->id_base);
+    if (run->explorer) goro__copy_name(&m->g->origin, entry->name);
+}
+
+static bool should_make_way(struct run *run, struct machine *m) {
+    if (++run->steps % STEPS_PER_CREEP == 0) goro__clock_advance(run, goro__virtual_now() + CREEP);
+    uint64_t chance = draw(run);
+    if (chance % (UINT64_C(1) << run->calm) == 0) {
+        bool to_the_back = chance >> 63;
+        run->running_rank = run->steps + (to_the_back ? RANK_RANGE : (chance >> 32) % RANK_RANGE);
+    }
+    m->g->task.rank = (uint32_t)run->running_rank;
+    gather_with_events(run, m);
+    return run->steps > run->max_steps ||
+           (run->lineup.count && run->lineup.heap[0].rank < run->running_rank);
+}
+
+struct machine *goro__simulation_step(struct machine *m) {
+    struct run *run = goro__run;
+    if (m->g != run->explorer) {
+        race_release(RUN_ORDER);
+        count_exchange(m); // shows the monitor that it is not stuck
+        if (run->running != m->g) note_running(run, m);
+        if (should_make_way(run, m)) {
+            run->preempted = true;
+            line_up(run, &m->g->task);
+            m = suspend(m, NULL);
+            note_running(run, m);
+        }
+        account_last(&run->account)->amount++;
+    }
+    m->random = draw(run);
+    m->until_chores = 1;
+    return m;
+}
+
+void goro__simulation_point(void) {
+    if (!load_relaxed(&this_machine()->inside)) leave(enter());
+}
+
+// ---- Picks
+
+static void note_outcome(struct run *run, struct machine *m) {
+    struct entry *entry = account_last(&run->account);
+    if (load_relaxed(&m->p->finished) != run->finished_before) {
+        entry->outcome = "ends";
+        entry->amount--; // its end was the last passage through the door
+    } else if (run->preempted) {
+        entry->outcome = "is preempted";
+    } else {
+        entry->outcome = "waits: ";
+        entry->reason = run->running->wait_reason;
+    }
+    run->running = NULL;
+}
+
+// Sees that the P, if it sleeps, wakes by the real time `when`.
+static void set_alarm(struct run *run, struct machine *m, int64_t when) {
+    goro__timer_stop(m, &run->alarm);
+    if (when != NEVER) goro__timer_start_in(&m->p->timers, &run->alarm, when);
+}
+
+static struct task *choose(struct run *run, struct machine *m) {
+    while (!run->fault) {
+        gather_with_events(run, m);
+        if (run->steps > run->max_steps) {
+            run->fault = run->test_returned ? GORO_FAULT_LEAK : GORO_FAULT_ENDLESS;
+        } else if (run->lineup.count) {
+            struct contender first = goro__lineup_take(&run->lineup);
+            run->running_rank = first.rank;
+            return first.task;
+        } else if (run->idle_waiter) {
+            line_up(run, &run->idle_waiter->task);
+            run->idle_waiter = NULL;
+        } else {
+            int64_t next = load_relaxed(&run->timers.earliest);
+            if (goro_count() > (run->explorer != NULL)) goro__notice_new_threads();
+            struct task *explorer =
+                run->explorer ? goro__judge_standstill(next < END_OF_TIME) : NULL;
+            if (explorer || next >= END_OF_TIME || goro__simulation_is_disturbed()) return explorer;
+            // Before goro_run, it is the program that has yet to act, and not the clock.
+            if (goro_count() == 0) return NULL;
+            account_add(&run->account, 0)->amount = next - goro__virtual_now();
+            goro__clock_advance(run, next);
+        }
+    }
+    return &run->explorer->task;
+}
+
+// When goro_run returns, the program is about to exit. What the other goroutines did meanwhile
+// would depend on the race with that, so they wait a while.
+void goro__simulation_pause(void) {
+    goro__run->paused_until = goro__deadline_after(100 * GORO_MS);
+}
+
+struct task *goro__simulation_pick(struct machine *m) {
+    struct run *run = goro__run;
+    m->until_chores = 1;
+    if (!(load_relaxed(&m->attention) & ATTENTION_SIMULATED)) door_hint(m, ATTENTION_SIMULATED);
+    goro__run_gather(m);
+    if (run->running) note_outcome(run, m);
+
+    bool disturbed = goro__simulation_is_disturbed();
+    if (run->paused_until && !disturbed && goro__clock() < run->paused_until) {
+        set_alarm(run, m, run->paused_until);
+        return NULL;
+    }
+    struct task *task = choose(run, m);
+    int64_t next = load_relaxed(&run->timers.earliest);
+    int64_t alarm = NEVER;
+    if (next != NEVER && (!task || goro__simulation_is_disturbed())) {
+        alarm = goro__deadline_after(next - goro__virtual_now());
+    }
+    if (run->quiet_since && !task) alarm = earlier(alarm, goro__deadline_after(10 * GORO_MS));
+    set_alarm(run, m, alarm);
+    return task;
+}
+
+void goro_wait_idle(void) {
+    struct machine *m = enter();
+    const char *misuse = NULL;
+    if (!simulating() || !m->p) {
+        misuse = "goro_wait_idle called outside a deterministic run";
+    } else if (goro__run->idle_waiter) {
+        misuse = "goro_wait_idle called by two goroutines at once";
+    } else {
+        goro__run->idle_waiter = m->g;
+        m = goro__park(m, "goro_wait_idle");
+    }
+    leave(m);
+    if (misuse) goro_panic(misuse);
+    race_acquire(RUN_ORDER);
+}

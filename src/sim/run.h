@@ -1,0 +1,70 @@
+// One deterministic run. Only the holder of the single P uses it, inside the door, unless a field
+// says otherwise.
+#ifndef GORO_SIM_RUN_H
+#define GORO_SIM_RUN_H
+
+#include "sched/scheduler.h"
+#include "sched/simulation.h"
+#include "sim/account.h"
+#include "sim/lineup.h"
+
+#include <goro/explore.h>
+
+struct run {
+    uint64_t seed, random;
+    uint64_t steps;
+    uint64_t id_base; // of its goroutines, whose ids must not depend on earlier runs
+    unsigned calm;    // the running goroutine keeps its priority for about 2^calm steps
+
+    struct lineup lineup;
+    struct goroutine *running; // has been through the door since the last pick
+    uint64_t running_rank;
+    size_t finished_before; // the P's count when it first did
+    bool preempted;
+    bool has_connections; // set outside the door
+    struct goroutine *idle_waiter;
+    int64_t paused_until; // on the real clock
+
+    // Only in goro_explore.
+    struct goroutine *explorer;
+    uint64_t max_steps;
+    bool test_returned;
+    goro_fault fault;
+    const char *fault_text;
+    int64_t quiet_since; // on the real clock; or 0
+    struct account account;
+
+    _Atomic int64_t now;       // while undisturbed; any thread reads it
+    _Atomic int64_t from_real; // once disturbed, what to add to the real clock
+    struct timer alarm;        // on the real clock, for when the P must sleep
+    struct timer_wheel timers;
+};
+
+extern HIDDEN struct run *goro__run;
+
+// Forgets the last run's timers and choices. `id_base` is the id of the last goroutine before it.
+void goro__run_begin(struct run *run, uint64_t seed, uint64_t id_base);
+
+// Moves whatever has become runnable to the lineup.
+void goro__run_gather(struct machine *m);
+
+// Reads GORO_SEED. Returns false if it is not set, and ends the process if it makes no sense.
+bool goro__seed_from_environment(uint64_t *seed);
+
+// clock.c
+void goro__clock_reset(struct run *run);
+void goro__clock_advance(struct run *run, int64_t to);
+void goro__forget_disturbance(void);
+
+// A thread that the run has started may be about to act, so the clock must not jump past it. Those
+// that were there before are noticed only when they do.
+void goro__accept_present_threads(void);
+void goro__notice_new_threads(void);
+
+// explore.c. Returns the explorer's task if the run is over, given that nothing is runnable.
+struct task *goro__judge_standstill(bool has_timers);
+
+// To the race detector, all that the run's goroutines did comes before its end, and goro_wait_idle.
+#define RUN_ORDER ((void *)&goro__run)
+
+#endif
