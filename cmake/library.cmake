@@ -12,15 +12,17 @@ else()
         "goroutine's guard. On AArch64 they need gcc, or clang 18.")
 endif()
 
+include(cmake/backtrace.cmake)
+
 # What code that includes the headers under src/ is compiled with.
 add_library(goro_internal INTERFACE)
 target_include_directories(goro_internal INTERFACE
     "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
 target_compile_definitions(goro_internal INTERFACE
-    _GNU_SOURCE $<$<BOOL:${GORO_CHECKED}>:GORO_CHECKED>)
+    _GNU_SOURCE ${backtrace_definitions} $<$<BOOL:${GORO_CHECKED}>:GORO_CHECKED>)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.S)
-add_library(goro_objects OBJECT ${sources})
+add_library(goro_objects OBJECT ${sources} ${backtrace_objects})
 target_link_libraries(goro_objects PRIVATE goro_internal)
 set_target_properties(goro_objects PROPERTIES
     POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
@@ -34,7 +36,7 @@ target_compile_options(goro_objects PRIVATE -fno-sanitize=thread)
 
 foreach(kind static shared)
     string(TOUPPER ${kind} type)
-    add_library(goro_${kind} ${type} $<TARGET_OBJECTS:goro_objects>)
+    add_library(goro_${kind} ${type} $<TARGET_OBJECTS:goro_objects> ${backtrace_objects})
     add_library(goro::${kind} ALIAS goro_${kind})
     set_target_properties(goro_${kind} PROPERTIES
         OUTPUT_NAME goro EXPORT_NAME ${kind} LINKER_LANGUAGE C)

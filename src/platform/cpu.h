@@ -22,6 +22,9 @@ void *goro__switch_to_new(_Atomic(void *) *save, void *top, void *message, void 
 // Calls fn(arg) on the stack that ends at `top`, and comes back. Backtraces cross over.
 void goro__call_on_stack(void *arg, void (*fn)(void *), void *top);
 
+// Calls fn(arg) here, but a backtrace from it goes on into the suspended `context`.
+void goro__call_from_context(void *arg, void (*fn)(void *), void *context);
+
 // CPU_READ_THREAD_LOCAL(name, out) reads a pointer in initial-exec storage. A compiler may keep the
 // address of a thread-local across a call, but a goroutine can come back on another thread.
 

@@ -1,0 +1,55 @@
+# Copies gcc's unwinder and its libbacktrace into objects of the library, under goro's own names. So
+# users link with nothing more, and may have their own copies of both. The private unwinder also
+# never sees the frames that a program registers, which it could search only under a lock.
+#
+# Sets `backtrace_objects` and `backtrace_definitions`.
+option(GORO_SYMBOLIZER "Name functions and lines in backtraces, if the compiler has libbacktrace" ON)
+
+# goro_embed(DEFINITION ARCHIVE USES name... REPLACES old=new...)
+function(goro_embed definition archive)
+    cmake_parse_arguments(PARSE_ARGV 2 its "" "" "USES;REPLACES")
+    separate_arguments(flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
+    if(CMAKE_C_COMPILER_TARGET)
+        list(APPEND flags ${CMAKE_C_COMPILE_OPTIONS_TARGET}${CMAKE_C_COMPILER_TARGET})
+    endif()
+    execute_process(COMMAND ${CMAKE_C_COMPILER} ${flags} -print-file-name=lib${archive}.a
+        OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+
+    foreach(name IN LISTS its_USES)
+        string(REGEX REPLACE "^_?(.+)" "goro__\\1" own ${name})
+        list(APPEND wanted -u ${name})
+        list(APPEND renames --redefine-sym ${name}=${own})
+        list(APPEND kept --keep-global-symbol=${own})
+    endforeach()
+    foreach(pair IN LISTS its_REPLACES)
+        list(APPEND renames --redefine-sym ${pair})
+    endforeach()
+
+    set(object "${PROJECT_BINARY_DIR}/embedded_${archive}.o")
+    execute_process(COMMAND ${CMAKE_LINKER} -r ${wanted} "${path}" -o "${object}.new"
+        RESULT_VARIABLE failed ERROR_QUIET)
+    foreach(step renames kept)
+        if(NOT failed)
+            execute_process(COMMAND ${CMAKE_OBJCOPY} ${${step}} "${object}.new"
+                RESULT_VARIABLE failed)
+        endif()
+    endforeach()
+    if(failed)
+        message(STATUS "This toolchain has no usable lib${archive}.a: building without ${definition}")
+        return()
+    endif()
+    execute_process(COMMAND ${CMAKE_COMMAND} -E copy_if_different "${object}.new" "${object}")
+    set(backtrace_objects ${backtrace_objects} "${object}" PARENT_SCOPE)
+    set(backtrace_definitions ${backtrace_definitions} ${definition} PARENT_SCOPE)
+endfunction()
+
+set(backtrace_objects "")
+set(backtrace_definitions "")
+goro_embed(GORO_PRIVATE_UNWINDER gcc_eh
+    USES _Unwind_Backtrace _Unwind_FindEnclosingFunction _Unwind_GetIPInfo _Unwind_GetRegionStart
+    REPLACES pthread_once=goro__unwinder_once)
+if(GORO_SYMBOLIZER)
+    goro_embed(GORO_SYMBOLIZER backtrace
+        USES backtrace_create_state backtrace_pcinfo backtrace_syminfo
+        REPLACES dl_iterate_phdr=goro__symbolizer_modules)
+endif()
