@@ -9,6 +9,7 @@
 #include <goro/thread.h>
 
 #include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
     TROUBLE = EPOLLERR | EPOLLHUP,
@@ -179,8 +180,12 @@ int goro__descriptor_open(const struct nature *nature, goro_fd *fd) {
 int goro__nature_discard(const struct nature *nature) {
     if (nature->socket_file) goro__socket_file_remove(nature->socket_file);
     if (nature->transfer_number != nature->number) SYSTEM_CALL(SYS_close, nature->transfer_number);
-    long result = SYSTEM_CALL(SYS_close, nature->number);
-    return result == -EINTR ? 0 : (int)result; // Linux has closed it all the same
+    // Through libc, or the race detector would take the number's next use for a race with this one.
+    race_acquire(IO_ORDER);
+    int saved_errno = errno;
+    int error = close(nature->number) ? -errno : 0;
+    errno = saved_errno;
+    return error == -EINTR ? 0 : error; // Linux has closed it all the same
 }
 
 // For the last user.

@@ -132,7 +132,8 @@ long result_of(pending call) {
     return goro_recv(call);
 }
 
-static bool has_calls(goro_fd fd, unsigned count) {
+// The race detector cannot see the runtime's own locks.
+__attribute__((no_sanitize("thread"))) static bool has_calls(goro_fd fd, unsigned count) {
     struct machine *m = enter();
     struct descriptor *d = descriptor_lock(fd);
     unsigned calls = d->users - 1;
