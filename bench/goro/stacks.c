@@ -73,6 +73,7 @@ ROW(throng_compact, throng, "the same, compact", .settings = "compact=1", .goal 
 
 static __attribute__((noinline)) size_t descend(size_t levels) {
     volatile char frame[1000];
+    __asm__("" : : "r"(frame)); // or clang would keep one byte of it
     frame[0] = 1;
     return (levels > 1 ? descend(levels - 1) : 0) + (size_t)frame[0];
 }

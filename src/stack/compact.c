@@ -36,10 +36,29 @@ static size_t shadow_size(const struct arena *arena) {
     return arena->page_size + arena->slot_count * arena->stride;
 }
 
+// An emulator may move the page and then take the source for unmapped, so have the kernel use it.
+static bool moves_keep_their_source(size_t page) {
+    static enum { UNKNOWN, YES, NO } answer;
+    void *source = answer == UNKNOWN ? goro__map(page) : NULL;
+    if (source) {
+        long moved =
+            SYSTEM_CALL(SYS_mremap, source, page, page, MREMAP_MAYMOVE | KEEP_SOURCE, NULL);
+        if (moved != -ENOMEM) {
+            answer = moved >= 0 && SYSTEM_CALL(SYS_clock_gettime, CLOCK_MONOTONIC, source) == 0
+                         ? YES
+                         : NO;
+        }
+        if (moved >= 0) SYSTEM_CALL(SYS_munmap, moved, page);
+        goro__unmap(source, page);
+    }
+    return answer == YES;
+}
+
 // Returns the twin of the seed page, or NULL.
 static char *map_shadow(struct arena *arena) {
     size_t page = arena->page_size;
     char *seed = arena->start - page;
+    if (!moves_keep_their_source(page)) return NULL;
     if (!goro__pages_advise(seed, arena->start, MADV_DONTNEED)) return NULL; // locked in memory
     long moved = SYSTEM_CALL(SYS_mremap, seed, page, page, MREMAP_MAYMOVE | KEEP_SOURCE, NULL);
     if (moved < 0) return NULL;

@@ -335,7 +335,7 @@ TEST_BOTH_GUARDS(any_frame_comes_back_as_it_was) {
 
 static void run_own_stack(void) {
     char code[16] = {0};
-    __asm__ volatile("" : : "r"(code) : "memory");
+    keep(code);
     ((action)(uintptr_t)code)();
 }
 GORO_FUNC(run_own_stack);

@@ -61,6 +61,7 @@ TEST_BOTH_GUARDS(a_few_survivors_do_not_keep_the_page_tables_of_a_burst) {
 
 static void go_deep_and_wait(size_t bytes, chan(uintptr_t) turn) {
     volatile char local[6000];
+    keep(local);
     local[0] = local[sizeof local - 1] = 7;
     for (int i = 0; i < 2; i++) {
         goro_send(turn, use_stack(bytes));

@@ -65,6 +65,7 @@ TEST_BOTH_GUARDS(deep_recursion_stops_short_of_the_neighbours) {
 
 static void make_huge_frame(void) {
     volatile char frame[MIB];
+    keep(frame);
     frame[0] = 1;
     CHECK_EQ(frame[0], 1);
 }
@@ -114,6 +115,7 @@ static void ignore(int signal) {
 // The signal's frame is far larger than a step, so it is the first thing that does not fit.
 static void signal_at_each_depth(size_t steps_left) {
     volatile char step[200];
+    keep(step);
     step[0] = 1;
     raise(SIGUSR1);
     if (steps_left > 0) signal_at_each_depth(steps_left - 1);

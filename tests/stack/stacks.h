@@ -38,6 +38,11 @@ bool is_resident(const void *address);
 // Says whether the calling goroutine's guard is up, at both of its ends.
 bool has_guard(void);
 
+// Makes the compiler keep the whole of a local array.
+static inline void keep(const volatile void *array) {
+    __asm__ volatile("" : : "r"(array) : "memory");
+}
+
 // Touches this many bytes of stack, and returns an address near the deepest.
 uintptr_t use_stack(size_t bytes);
 GORO_FUNC(use_stack, size_t);

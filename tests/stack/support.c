@@ -78,6 +78,7 @@ bool has_guard(void) {
 
 static NOINLINE uintptr_t recurse(uintptr_t top, size_t bytes) {
     volatile char frame[500];
+    keep(frame);
     frame[0] = 1;
     uintptr_t deepest = (uintptr_t)__builtin_frame_address(0);
     if (top - deepest < bytes) deepest = recurse(top, bytes);
@@ -121,7 +122,8 @@ void require_compaction(void) {
     enum { KEEP_SOURCE = 4 };
     size_t size = goro__page_size();
     void *page = goro__map(size);
-    if (SYSTEM_CALL(SYS_mremap, page, size, size, MREMAP_MAYMOVE | KEEP_SOURCE, NULL) < 0) {
+    if (SYSTEM_CALL(SYS_mremap, page, size, size, MREMAP_MAYMOVE | KEEP_SOURCE, NULL) < 0 ||
+        !is_readable(page)) {
         SKIP("needs MREMAP_DONTUNMAP");
     }
 }
