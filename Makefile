@@ -8,7 +8,7 @@ MAKEFLAGS += --no-print-directory
 settings = $(CC) $(CFLAGS) $(LDFLAGS) $(CMAKE_FLAGS)
 build = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all demo test bench bench-servers install package clean configure
+.PHONY: all demo test soak bench bench-servers install package clean configure
 .SILENT:
 .NOTPARALLEL:
 
@@ -23,6 +23,11 @@ test: configure
 	$(build)
 	cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error --progress \
 	    $(CTEST_FLAGS)
+
+# For SECONDS or MINUTES (one minute by default), using at most CORES on average, such as 0.25.
+soak: configure
+	$(build) --target soak
+	SOAK_SECONDS=$(SECONDS) SOAK_MINUTES=$(MINUTES) SOAK_CORES=$(CORES) $(BUILD)/tests/soak/soak soak
 
 bench: configure
 	$(build) --target bench
