@@ -11,6 +11,11 @@
 #define LONGEST_TICK (2 * GORO_MS)
 #define LEISURELY_TICK (250 * GORO_US)
 
+// A round costs up to 30 µs of a CPU that it shares. So while Ps keep polling by themselves and
+// need no help, the tick grows further, and the first unannounced block is noticed that much later.
+#define SERVER_TICK (10 * GORO_MS)
+#define CALM_TIME (50 * GORO_MS)
+
 static struct scheduler *const scheduler = &goro__scheduler;
 
 static struct {
@@ -43,10 +48,17 @@ static bool io_waits(int64_t now) {
     return poller->has_events();
 }
 
+static bool polled_since(int64_t time) {
+    FOR_EACH_PROCESSOR(p) {
+        if (peek(p->polled_at) > time) return true;
+    }
+    return false;
+}
+
 static void make_round(struct round *round) {
     bool hogs_waiting = load_relaxed(&scheduler->hogs_waiting);
     round->shared_work = hogs_waiting || global_queue_has_work();
-    round->io_waits = io_waits(round->now);
+    round->io_waits = !round->calm && io_waits(round->now);
     bool serving = false;
     FOR_EACH_PROCESSOR(p) {
         serving |= in_hog_turn(p);
@@ -84,15 +96,19 @@ static void *monitor_main(void *arg) {
     goro__thread_introduce("goro-monitor");
     int64_t tick = LEISURELY_TICK;
     int64_t last_round = goro__clock();
-    int64_t last_active = last_round;
+    int64_t last_active = last_round, calm_since = last_round;
     while (!peek(scheduler->stopping)) {
         store_relaxed(&monitor.leisurely, tick > LEISURELY_TICK);
         goro__note_wait(&monitor.note, goro__deadline_after(tick));
         int64_t now = goro__clock();
         struct round round = {.now = now, .interval = now - last_round};
         bool hurried = atomic_exchange(&monitor.hurried, false);
-        round.next_within = hurried ? SHORTEST_TICK : earlier(2 * tick, LONGEST_TICK);
+        if (hurried || !polled_since(last_round)) calm_since = now;
+        round.calm = now - calm_since > CALM_TIME;
+        int64_t longest = round.calm ? SERVER_TICK : LONGEST_TICK;
+        round.next_within = hurried ? SHORTEST_TICK : earlier(2 * tick, longest);
         make_round(&round);
+        if (round.next_within <= SHORTEST_TICK) calm_since = now;
         goro__upkeep_rouse();
         tick = round.next_within;
         last_round = now;

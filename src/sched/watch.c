@@ -140,7 +140,9 @@ static void watch_running(struct processor *p, struct watch *watch, struct round
                   processor_is_retired(p) || (simulating() && goro__simulation_has_work());
     // A P that nobody wants is taken too, after a while, so that the monitor can sleep.
     bool unused = !calls_goro && round->now - watch->slice_began > TIME_SLICE;
-    if ((wanted || unused) && !chatty && !load_relaxed(&m->inside) &&
+    // Asking whether a thread is blocked is dear, and can wait if it has only just polled.
+    bool serving = round->calm && round->now - peek(p->polled_at) < GORO_MS;
+    if ((wanted || unused) && !chatty && !serving && !load_relaxed(&m->inside) &&
         ((load_relaxed(&m->announced) && !calls_goro) || goro__thread_is_blocked(&m->handle))) {
         if (take(p, m, BLOCKED)) sleep_at_most(round, SHORTEST_TICK);
     } else if (same_slice && wanted) {

@@ -13,6 +13,7 @@ struct round {
     bool active;         // out: some P has run since the last round
     bool wants_thief;    // out: an idle P could help
     int64_t next_within; // out: the longest that the monitor should now sleep
+    bool calm;           // the Ps have long been polling by themselves, and needed nothing
 };
 
 #define SHORTEST_TICK (20 * GORO_US)
