@@ -9,8 +9,9 @@ bool goro__has_tool;
 
 // The runtime's start calls it too, since another constructor may be the first to use goro.
 __attribute__((constructor(101))) void goro__find_tools(void) {
-    if (races_are_watched() || asan_start_switch || lsan_add_roots ||
-        valgrind_ask(VALGRIND_IS_RUNNING, 0, 0)) {
+    // Of Valgrind's tools only Memcheck answers this, so its profilers see the usual fast paths.
+    bool memcheck = valgrind_ask(VALGRIND_MAKE_UNDEFINED, 0, 0);
+    if (races_are_watched() || asan_start_switch || lsan_add_roots || memcheck) {
         goro__has_tool = true;
     }
 }

@@ -26,22 +26,6 @@ static int occurrences(const char *text, const char *part) {
     return count;
 }
 
-// Returns how many programs it has run.
-static int for_each(const char *kind, void (*check)(const char *name)) {
-    const char *names = run(QUICKLY, "--list", kind).output;
-    int count = 0, length;
-    for (char name[100]; sscanf(names, "%99s%n", name, &length) == 1; names += length, count++) {
-        check(name);
-    }
-    return count;
-}
-
-static void check_silent(const char *name) {
-    struct outcome outcome = run(QUICKLY, name, NULL);
-    test_check_outcome(name, outcome, 0, "finished");
-    if (strstr(outcome.output, "ThreadSanitizer")) FAIL("%s", outcome.output);
-}
-
 // The one report must be of the planted race.
 static void check_reported(const char *name) {
     struct outcome outcome = run(QUICKLY, name, "racy");
@@ -55,12 +39,24 @@ static void check_reported(const char *name) {
     }
 }
 
+// Returns how many programs it has run.
+static int check_all_reported(const char *kind) {
+    const char *names = run(QUICKLY, "--list", kind).output;
+    int count = 0, length;
+    for (char name[100]; sscanf(names, "%99s%n", name, &length) == 1; names += length, count++) {
+        check_reported(name);
+    }
+    return count;
+}
+
 TEST_AT_1_AND_2(correct_programs_have_no_race) {
-    CHECK(for_each("pair", check_silent) + for_each("correct", check_silent) >= 50);
+    struct outcome outcome = run(QUICKLY, "--correct", NULL);
+    if (outcome.status || strstr(outcome.output, "ThreadSanitizer")) FAIL("%s", outcome.output);
+    CHECK(occurrences(outcome.output, "finished") >= 50);
 }
 
 TEST_AT_1_AND_2(racy_programs_have_their_race_reported) {
-    CHECK(for_each("pair", check_reported) + for_each("racy", check_reported) >= 50);
+    CHECK(check_all_reported("pair") + check_all_reported("racy") >= 50);
 }
 
 TEST_PLAIN_ONCE(a_race_report_names_the_goroutine_and_where_it_was_started) {
