@@ -118,7 +118,7 @@ static inline bool leave_after_transfer(struct machine *m, struct goroutine *wok
 }
 
 // A whole send or receive, while a tool is attached. Returns false if c was closed.
-static NOINLINE bool transfer_watched(struct channel *c, bool send, void *value) {
+static bool transfer_watched(struct channel *c, bool send, void *value) {
     struct machine *m = enter();
     struct goroutine *g = m->g, *woken = NULL;
     count_exchange(m);
@@ -131,17 +131,25 @@ static NOINLINE bool transfer_watched(struct channel *c, bool send, void *value)
         return transfer == TRANSFER_DONE;
     }
     struct ticket *offered = goro__edges_before_wait(g);
+    size_t size = c->element_size;
     bool ok = wait_in(m, c, send ? &c->senders : &c->receivers, value,
                       send ? "chan send" : "chan receive");
     m = enter();
-    goro__edges_after_wait(g, offered, c, send, value);
+    goro__edges_after_wait(g, offered, c, send ? NULL : value, size);
     leave(m);
+    return ok;
+}
+
+static NOINLINE bool transfer_for(void *caller, struct channel *c, bool send, void *value) {
+    goro__race_call_begin(caller);
+    bool ok = transfer_watched(c, send, value);
+    goro__race_call_end();
     return ok;
 }
 
 static NOINLINE void send_slowly(struct channel *c, const void *value) {
     if (unlikely(!c)) return wait_for_ever("chan send (nil chan)");
-    if (tool_is_attached()) return goro__finish_send(transfer_watched(c, true, (void *)value));
+    if (tool_is_attached()) return goro__finish_send(transfer_for(CALLER, c, true, (void *)value));
     struct machine *m = enter();
     count_exchange(m);
     biased_lock(m, &c->lock);
@@ -159,7 +167,7 @@ static NOINLINE bool receive_slowly(struct channel *c, void *value) {
         return false;
     }
     if (tool_is_attached())
-        return goro__finish_receive(c, value, transfer_watched(c, false, value));
+        return goro__finish_receive(c, value, transfer_for(CALLER, c, false, value));
     struct machine *m = enter();
     count_exchange(m);
     biased_lock(m, &c->lock);
@@ -208,7 +216,7 @@ bool goro__channel_close(struct machine *m, struct channel *c) {
 
 void goro_chan_close(void *chan) {
     if (!chan) goro_panic("close of nil channel");
-    if (races_are_watched()) goro__edges_close(chan);
+    if (races_are_watched()) goro__edges_close(chan, CALLER);
     struct machine *m = enter();
     count_exchange(m);
     bool was_open = goro__channel_close(m, chan);

@@ -106,17 +106,18 @@ struct ticket *goro__edges_before_wait(struct goroutine *g) {
 }
 
 void goro__edges_after_wait(struct goroutine *g, const struct ticket *offered, struct channel *c,
-                            bool sent, void *value) {
+                            void *received, size_t size) {
     bool exchanged = g->ticket != offered;
     redeem(g->ticket);
-    if (!c) return;
-    if (!exchanged) race_acquire(c);
-    if (!sent) goro__check_access(value, c->element_size, true);
+    if (c && !exchanged) race_acquire(c);
+    goro__check_access(received, size, true);
 }
 
 // As in Go, a send that is not ordered with the close is a race, whichever comes first.
-void goro__edges_close(struct channel *c) {
+void goro__edges_close(struct channel *c, void *caller) {
+    goro__race_call_begin(caller);
     goro__race_access(&c->closed, true);
+    goro__race_call_end();
     race_release(c);
 }
 

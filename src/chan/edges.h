@@ -14,13 +14,14 @@ enum transfer goro__watched_send(struct channel *c, const void *value, struct go
 enum transfer goro__watched_receive(struct channel *c, void *value, struct goroutine **woken);
 
 // Bracket a wait in the queues of channels. The first comes before they are unlocked. The second
-// takes its result and the operation that was carried out; `c` is NULL if none was.
+// takes its result, the channel that ended the wait or NULL, and any value received. The channel
+// may have been freed, and is not touched.
 struct ticket *goro__edges_before_wait(struct goroutine *g);
 void goro__edges_after_wait(struct goroutine *g, const struct ticket *offered, struct channel *c,
-                            bool sent, void *value);
+                            void *received, size_t size);
 
 // Before the user closes c.
-void goro__edges_close(struct channel *c);
+void goro__edges_close(struct channel *c, void *caller);
 
 // Before a channel that has had a send is freed.
 void goro__edges_forget(struct channel *c);

@@ -14,6 +14,7 @@ struct arm {
     struct waiter waiter;
     struct channel *channel;
     goro_case *source;
+    size_t element_size; // set only for the tools, during a wait
 };
 
 // What one pass over the cases finds.
@@ -158,6 +159,21 @@ static NOINLINE struct arm *move_off_stack(struct goroutine *g, struct arm *arms
     return moved;
 }
 
+static NOINLINE struct ticket *before_watched_wait(struct goroutine *g, struct arm *arms,
+                                                   size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        arms[i].element_size = arms[i].channel->element_size;
+    }
+    return goro__edges_before_wait(g);
+}
+
+static NOINLINE void after_watched_wait(struct goroutine *g, struct ticket *offered, bool chosen) {
+    if (!chosen) return goro__edges_after_wait(g, offered, NULL, NULL, 0);
+    const struct arm *arm = CONTAINER_OF(wait_winner(g), struct arm, waiter);
+    void *received = arm->source->op == GORO_RECV ? arm->source->value : NULL;
+    goro__edges_after_wait(g, offered, arm->channel, received, arm->element_size);
+}
+
 // Unlocks all, and waits. Returns the case that was carried out, or NULL after the timeout.
 static goro_case *wait_on_all(struct machine **m, struct arm *arms, size_t count, int64_t deadline,
                               bool *ok) {
@@ -170,7 +186,7 @@ static goro_case *wait_on_all(struct machine **m, struct arm *arms, size_t count
     for (size_t i = 0; i < count; i++) {
         wait_queue_add(queue_of(&arms[i]), &arms[i].waiter, g, true);
     }
-    struct ticket *offered = tool_is_attached() ? goro__edges_before_wait(g) : NULL;
+    struct ticket *offered = tool_is_attached() ? before_watched_wait(g, arms, count) : NULL;
     unlock_all(*m, arms, count);
     *m = goro__park_until(*m, "select", deadline);
 
@@ -188,10 +204,7 @@ static goro_case *wait_on_all(struct machine **m, struct arm *arms, size_t count
             biased_unlock(*m, &arm->channel->lock);
         }
     }
-    if (tool_is_attached()) {
-        goro_case done = chosen ? *chosen : (goro_case){0};
-        goro__edges_after_wait(g, offered, done.chan, done.op == GORO_SEND, done.value);
-    }
+    if (tool_is_attached()) after_watched_wait(g, offered, chosen != NULL);
     return chosen;
 }
 

@@ -55,7 +55,7 @@ ssize_t goro_read_from(goro_ctx *ctx, goro_fd fd, void *buffer, size_t size, gor
         result = read_once(&op, buffer, size, from);
     } while (operation_again(&op, &result));
     goro__operation_end(&op);
-    if (tool_is_attached() && result > 0) goro__check_access(buffer, (size_t)result, true);
+    if (tool_is_attached() && result > 0) goro__check_buffer(CALLER, buffer, (size_t)result, true);
     return result;
 }
 

@@ -104,7 +104,7 @@ static ALWAYS_INLINE int write_all(struct operation *op, struct remainder rest, 
 static ALWAYS_INLINE int write_pieces(goro_ctx *ctx, goro_fd fd, const struct iovec *pieces,
                                       size_t count, size_t *written) {
     for (size_t i = 0; tool_is_attached() && i < count; i++) {
-        goro__check_access(pieces[i].iov_base, pieces[i].iov_len, false);
+        goro__check_buffer(CALLER, pieces[i].iov_base, pieces[i].iov_len, false);
     }
     size_t total = 0;
     struct operation op;
@@ -128,7 +128,7 @@ int goro_write(goro_ctx *ctx, goro_fd fd, const void *data, size_t size, size_t 
 }
 
 int goro_write_to(goro_ctx *ctx, goro_fd fd, const void *data, size_t size, const goro_addr *to) {
-    if (tool_is_attached()) goro__check_access(data, size, false);
+    if (tool_is_attached()) goro__check_buffer(CALLER, data, size, false);
     struct operation op;
     long result = goro__operation_begin(&op, ctx, fd, WRITING);
     if (result) return (int)result;

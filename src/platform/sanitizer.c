@@ -39,6 +39,14 @@ void goro__race_access(void *address, bool write) {
     if (races_are_watched()) (write ? tsan_write : tsan_read)(address, 1);
 }
 
+void goro__race_call_begin(void *caller) {
+    if (races_are_watched()) tsan_push_frame(caller);
+}
+
+void goro__race_call_end(void) {
+    if (races_are_watched()) tsan_pop_frame();
+}
+
 // The block that libc calls a thread's stack holds its thread-locals too.
 void goro__race_excuse_thread(void) {
     pthread_attr_t attributes;
@@ -59,6 +67,12 @@ void goro__check_access(const void *address, size_t size, bool write) {
     if (!address || !size) return;
     if (races_are_watched()) (write ? tsan_write : tsan_read)(address, size);
     if (asan_read) (write ? asan_write : asan_read)(address, size);
+}
+
+void goro__check_buffer(void *caller, const void *address, size_t size, bool write) {
+    goro__race_call_begin(caller);
+    goro__check_access(address, size, write);
+    goro__race_call_end();
 }
 
 void goro__check_alive(const void *object) {

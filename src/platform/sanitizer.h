@@ -48,6 +48,13 @@ void goro__race_hide_end(void);
 // An access to a word of the runtime's that stands for an operation, such as closing a channel.
 void goro__race_access(void *address, bool write);
 
+// Between these, reports show the line of the user's call, which ThreadSanitizer otherwise learns
+// only when an instrumented function begins. CALLER is right in what the user calls, and in what
+// that reaches by tail calls.
+#define CALLER __builtin_return_address(0)
+void goro__race_call_begin(void *caller);
+void goro__race_call_end(void);
+
 // A worker's stack, errno and thread-locals serve one goroutine after another, which is no race.
 void goro__race_excuse_thread(void);
 
@@ -60,6 +67,9 @@ void goro__race_deliver_signals(void);
 
 // Has the sanitizer check an access that the runtime makes for the user.
 void goro__check_access(const void *address, size_t size, bool write);
+
+// The same, for the user's call that returns to `caller`.
+void goro__check_buffer(void *caller, const void *address, size_t size, bool write);
 
 // Has AddressSanitizer check that an object has not been freed.
 void goro__check_alive(const void *object);

@@ -20,6 +20,8 @@ TOOL_FUNCTION(void, tsan_name_fiber, "__tsan_set_fiber_name", void *fiber, const
 TOOL_FUNCTION(void, tsan_store_byte, "__tsan_atomic8_store", void *address, char value, int order);
 TOOL_FUNCTION(void, tsan_read, "__tsan_read_range", const void *address, size_t size);
 TOOL_FUNCTION(void, tsan_write, "__tsan_write_range", const void *address, size_t size);
+TOOL_FUNCTION(void, tsan_push_frame, "__tsan_func_entry", void *caller);
+TOOL_FUNCTION(void, tsan_pop_frame, "__tsan_func_exit", void);
 // Despite their names, this pair covers reads too.
 TOOL_FUNCTION(void, tsan_ignore_accesses, "AnnotateIgnoreWritesBegin", const char *file, int line);
 TOOL_FUNCTION(void, tsan_heed_accesses, "AnnotateIgnoreWritesEnd", const char *file, int line);

@@ -1,5 +1,6 @@
 // High-water marks. While they are measured each goroutine starts on a stack with no pages, so the
 // lowest page in memory tells how deep it has been. That is noted before any page is given back.
+#include "platform/sanitizer.h"
 #include "sched/door.h"
 #include "sched/settings.h"
 #include "sched/stacks.h"
@@ -38,7 +39,9 @@ void goro__note_stack_mark(const struct goroutine *g) {
     if (!goro__settings.measures_stacks || !g->origin.func) return;
     size_t used = goro__stack_depth(g->stack);
     spin_lock(&lock);
+    goro__race_hide_begin();
     struct entry *entry = entry_for(g->origin.func);
+    goro__race_hide_end();
     if (used > entry->used) {
         entry->used = used;
         entry->stack_size = goro__stack_size(g->stack);

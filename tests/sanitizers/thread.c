@@ -9,7 +9,8 @@
 #endif
 
 #define TEST_AT_1_AND_2(name) TEST_DEFINE(test_##name, #name, "1 2", false)
-#define QUICKLY "TSAN_OPTIONS=atexit_sleep_ms=0:symbolize=0"
+#define WITH_SYMBOLS "TSAN_OPTIONS=atexit_sleep_ms=0"
+#define QUICKLY WITH_SYMBOLS ":symbolize=0"
 
 enum { STATUS_AFTER_REPORT = 66 };
 
@@ -60,14 +61,15 @@ TEST_AT_1_AND_2(racy_programs_have_their_race_reported) {
 }
 
 TEST_PLAIN_ONCE(a_race_report_names_the_goroutine_and_where_it_was_started) {
-    struct outcome outcome = run("TSAN_OPTIONS=atexit_sleep_ms=0", "spawn", "racy");
+    struct outcome outcome = run(WITH_SYMBOLS, "spawn", "racy");
     CHECK_CONTAINS(outcome.output, "'goroutine ");
     CHECK_CONTAINS(outcome.output, " read_shared, from runtime.c:");
 }
 
 TEST_PLAIN_ONCE(a_send_that_is_not_ordered_with_the_close_is_a_race) {
-    test_check_outcome(GORO__SITE, run(QUICKLY, "send_unordered_with_close", NULL),
-                       STATUS_AFTER_REPORT, "data race");
+    struct outcome outcome = run(WITH_SYMBOLS, "send_unordered_with_close", NULL);
+    test_check_outcome(GORO__SITE, outcome, STATUS_AFTER_REPORT, "data race");
+    CHECK_CONTAINS(outcome.output, " send_unordered_with_close ");
 }
 
 TEST_PLAIN_ONCE(a_deadlock_is_reported_despite_the_sanitizers_thread) {
