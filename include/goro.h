@@ -20,6 +20,7 @@
 #include <goro/panic.h>
 #include <goro/pool.h>
 #include <goro/process.h>
+#include <goro/profile.h>
 #include <goro/reader.h>
 #include <goro/ref.h>
 #include <goro/rwmutex.h>
@@ -30,6 +31,7 @@
 #include <goro/thread.h>
 #include <goro/time.h>
 #include <goro/timer.h>
+#include <goro/trace.h>
 #include <goro/waitgroup.h>
 
 #endif

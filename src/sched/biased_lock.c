@@ -1,6 +1,7 @@
 #include "sched/biased_lock.h"
 
 #include "platform/sanitizer.h"
+#include "sched/events.h"
 #include "sched/processor.h"
 #include "sched/simulation.h"
 
@@ -56,7 +57,7 @@ void goro__biased_unlock_slowly(struct machine *m, struct biased_lock *lock) {
     } else if (m->token != NO_TOKEN && lock->revocations != NEVER_BIASED && !tool_is_attached() &&
                ++lock->streak >= FIRST_STREAK << lock->revocations) {
         lock->streak = 0;
-        word = m->token;
+        if (!must_stay_unbiased(m, lock)) word = m->token;
     }
     store_release(&lock->word, word);
 }

@@ -54,10 +54,9 @@ void goro__census(void (*visit)(const struct origin *origin, const char *state, 
 }
 
 void goro__copy_name(const struct origin *origin, char name[NAME_SIZE]) {
-    const char *text =
-        origin->extras && origin->extras->name ? origin->extras->name : origin->func->name;
+    const char *text = name_of(origin);
     size_t length = 0;
-    for (; text && text[length] && length < NAME_SIZE - 1; length++) {
+    for (; text[length] && length < NAME_SIZE - 1; length++) {
         name[length] = text[length];
         if ((unsigned char)name[length] < ' ' || name[length] == '\x7f') name[length] = '?';
     }

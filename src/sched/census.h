@@ -8,7 +8,13 @@
 void goro__census(void (*visit)(const struct origin *origin, const char *state, void *arg),
                   void *arg);
 
-// Copies the goroutine's name, or else its function's, cut to fit and without control characters.
+// The goroutine's name, or else its function's.
+static inline const char *name_of(const struct origin *origin) {
+    if (origin->extras && origin->extras->name) return origin->extras->name;
+    return origin->func->name ? origin->func->name : "";
+}
+
+// Copies that, cut to fit and without control characters.
 enum { NAME_SIZE = 128 };
 void goro__copy_name(const struct origin *origin, char name[NAME_SIZE]);
 

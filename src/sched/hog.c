@@ -8,6 +8,8 @@
 // has piled up that the goroutines which they wake must be turning into hogs themselves.
 #include "sched/hog.h"
 
+#include "sched/events.h"
+
 enum { HOGS_PER_EXTRA_TURN = 256, OVERDUE_TURNS = 8 };
 
 static struct {
@@ -55,6 +57,7 @@ static void grant_turn_after(int64_t pause, int64_t now) {
 }
 
 void goro__hand_off(struct machine *m) {
+    if (tracing()) goro__trace_hand_off(m->p);
     struct processor *p = goro__processor_take(m);
     m->place = PLACE_BLOCKED;
     store_relaxed(&m->announced, false); // in case its goroutine has moved on without saying so
@@ -65,6 +68,7 @@ void goro__hand_off(struct machine *m) {
 }
 
 void goro__hog_demote(struct machine *m, int64_t turn_left) {
+    if (tracing()) goro__trace_preemption(m->p);
     struct processor *p = goro__processor_take(m);
     if (!in_hog_turn(p)) hogs.credit += TIME_SLICE + TIME_SLICE * hogs.count / HOGS_PER_EXTRA_TURN;
     // The signal waits for a clock tick, so a turn runs over.

@@ -35,6 +35,8 @@ static struct {
     pthread_t thread;
 } nursery;
 
+_Atomic size_t goro__extra_threads;
+
 struct machine *goro__all_workers(void) {
     return atomic_load(&all_workers);
 }
@@ -63,7 +65,7 @@ void goro__uncount_locked_worker(void) {
 }
 
 size_t goro__nursery_live_threads(void) {
-    return nursery.working + nursery.live;
+    return nursery.working + nursery.live + goro__extra_threads;
 }
 
 size_t goro__workers_working(void) {
@@ -139,7 +141,7 @@ static void *worker_main(void *arg) {
     return NULL;
 }
 
-static int start_thread(pthread_t *thread, void *(*body)(void *), void *arg) {
+int goro__start_thread(pthread_t *thread, void *(*body)(void *), void *arg) {
     sigset_t all;
     sigset_t own;
     sigfillset(&all);
@@ -171,7 +173,7 @@ static int make_worker(void) {
     goro__scheduler_unlock();
     struct machine *m = unused_record();
     workers_made++;
-    int error = m ? start_thread(&m->pthread, worker_main, m) : -ENOMEM;
+    int error = m ? goro__start_thread(&m->pthread, worker_main, m) : -ENOMEM;
     if (m && error) list_prepend(&nursery.unused, &m->link);
     scheduler_lock();
     if (error) {
@@ -233,7 +235,7 @@ static void wait_to_retry(int error, int64_t *waited) {
 
 void goro__start_helper(pthread_t *thread, void *(*body)(void *)) {
     int64_t waited = 0;
-    for (int error; (error = start_thread(thread, body, NULL));) {
+    for (int error; (error = goro__start_thread(thread, body, NULL));) {
         wait_to_retry(error, &waited);
     }
 }

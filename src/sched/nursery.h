@@ -11,7 +11,13 @@ void goro__nursery_start(void);
 // Returns once all workers and the nursery are gone. The scheduler must be stopping.
 void goro__nursery_stop(void);
 
-// Starts a thread that the runtime cannot do without, with every signal blocked.
+// Starts a thread with every signal blocked. Returns 0 or a negative errno value.
+int goro__start_thread(pthread_t *thread, void *(*body)(void *), void *arg);
+
+// Threads of the runtime's that come and go, and never wake a goroutine. Each counts itself.
+extern HIDDEN _Atomic size_t goro__extra_threads;
+
+// Starts a thread that the runtime cannot do without.
 void goro__start_helper(pthread_t *thread, void *(*body)(void *));
 
 // The records of all workers, past and present, linked by `next_made`.

@@ -3,6 +3,7 @@
 #include "platform/fatal.h"
 #include "platform/sanitizer.h"
 #include "sched/census.h"
+#include "sched/events.h"
 #include "stack/blocks.h"
 
 #include <inttypes.h>
@@ -14,7 +15,8 @@ _Atomic unsigned goro__observers;
 static char ends_edge;
 
 void goro__observe_spawn(struct job *job, const void *args, size_t size) {
-    job->task.flags |= TASK_OBSERVED;
+    if (tracing()) goro__trace_spawn(this_machine(), &job->origin);
+    if (observed_by(OBSERVER_SANITIZER)) job->task.flags |= TASK_OBSERVED;
     goro__check_access(args, size, false);
     goro__race_hide_begin();
     if (size) memcpy(job->args, args, size);

@@ -7,7 +7,13 @@
 #include "platform/fiber.h"
 #include "sched/door.h"
 
-enum observer { OBSERVER_SANITIZER = 1 << 0, OBSERVER_TRACE = 1 << 1 };
+enum observer {
+    OBSERVER_SANITIZER = 1 << 0,
+    // The recorders need no flag: see events.h.
+    OBSERVER_TRACE = 1 << 1,
+    OBSERVER_BLOCK = 1 << 2,
+    OBSERVER_MUTEX = 1 << 3,
+};
 
 extern HIDDEN _Atomic unsigned goro__observers;
 

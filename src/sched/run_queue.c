@@ -1,5 +1,7 @@
 #include "sched/run_queue.h"
 
+#include "sched/events.h"
+
 enum { HALF = RUN_QUEUE_SLOTS / 2 };
 
 struct global_queue goro__global_queue;
@@ -80,5 +82,8 @@ bool goro__run_queue_steal(struct machine *m, struct run_queue *own, struct run_
         victim->next = NULL;
     }
     biased_unlock(m, &victim->lock);
+    if (tracing() && count) {
+        goro__trace_steal(m->p, CONTAINER_OF(victim, struct processor, queue), count);
+    }
     return append_batch(m, own, batch, count);
 }

@@ -3,6 +3,7 @@
 
 #include "platform/sanitizer.h"
 #include "sched/census.h"
+#include "sched/events.h"
 #include "sched/goroutine.h"
 #include "sched/job_pool.h"
 #include "sched/monitor.h"
@@ -48,6 +49,7 @@ static void start(void) {
     goro__scheduler_unlock();
     goro__signals_install();
     if (!made) goro__fatal("out of memory: cannot start the runtime; see ulimit -v");
+    goro__recorders_start();
     goro__nursery_start();
     goro__upkeep_start();
     goro__monitor_start();

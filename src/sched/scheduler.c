@@ -11,6 +11,7 @@
 #include "sched/scheduler.h"
 
 #include "platform/sanitizer.h"
+#include "sched/events.h"
 #include "sched/monitor.h"
 #include "sched/nursery.h"
 #include "sched/poller.h"
@@ -79,6 +80,7 @@ void goro__processor_give(struct processor *p, struct machine *m) {
     goro__processor_set_state(p, PROCESSOR_RUNNING);
     p->queue.slices++;
     store_relaxed(&p->muted, false);
+    if (tracing() && m->g) goro__trace_switch(p, &m->g->task);
     m->p = p;
     m->token = (uint16_t)(FIRST_TOKEN + p->index);
     atomic_store(&p->machine, m);
@@ -89,6 +91,7 @@ void goro__processor_give(struct processor *p, struct machine *m) {
 struct processor *goro__processor_take(struct machine *m) {
     struct processor *p = m->p;
     ASSERT(p->state == PROCESSOR_RUNNING && load_relaxed(&p->machine) == m);
+    trace_pick(m, NULL);
     m->p = NULL;
     m->token = NO_TOKEN;
     atomic_store(&p->machine, NULL);

@@ -2,6 +2,7 @@
 // the P's own queue, the global queue, other Ps, any hog, and sleep.
 #include "sched/search.h"
 
+#include "sched/events.h"
 #include "sched/goroutine.h"
 #include "sched/hog.h"
 #include "sched/poller.h"
@@ -120,6 +121,7 @@ static struct task *nearest_task(struct machine *m) {
 }
 
 struct task *goro__next_task(struct machine *m) {
+    if (m->p) trace_pick(m, NULL);
     while (m->p) {
         // A thread that only ever fires timers would otherwise not notice a stopped world.
         if (unlikely(goro__world_is_stopped())) goro__door_answer(m);
@@ -131,6 +133,7 @@ struct task *goro__next_task(struct machine *m) {
         if (task) {
             if (m->spinning) goro__stop_spinning(m);
             if (run_queue_has_work(&m->p->queue)) offer_work(m);
+            trace_pick(m, task);
             return task;
         }
         if (!m->p || goro__look_elsewhere(m)) continue;

@@ -1,5 +1,6 @@
 #include "sched/signals.h"
 
+#include "sched/events.h"
 #include "sched/fault.h"
 #include "sched/hog.h"
 #include "sched/settings.h"
@@ -26,7 +27,8 @@ static void on_stop_signal(int signal, siginfo_t *info, void *context) {
     struct machine *m = this_machine_if_any();
     if (m && info->si_code == SI_TIMER && info->si_value.sival_ptr == m) {
         goro__hog_stop(m);
-    } else {
+    } else if (info->si_code != SI_TIMER ||
+               !goro__profile_tick(info->si_value.sival_ptr, info->si_overrun)) {
         pass_on(&earlier_stop_action, signal, info, context);
     }
 }

@@ -1,6 +1,7 @@
 // The ways in which a goroutine gives up its P without waiting for anything.
 #include "sched/switch.h"
 
+#include "sched/events.h"
 #include "sched/hog.h"
 #include "sched/plain.h"
 #include "sched/simulation.h"
@@ -15,6 +16,12 @@ static void wait_on_locked_thread(struct machine *m) {
     store_release(&m->waits_locked, true);
     goro__await_processor(m);
     goro__scheduler_unlock();
+}
+
+struct task *goro__pick_slowly(struct machine *m) {
+    struct task *task = take_local_task(m);
+    trace_pick(m, task);
+    return task;
 }
 
 struct machine *goro__switch_slowly(struct machine *m, struct task *task) {
@@ -39,6 +46,7 @@ struct machine *goro__switch_slowly(struct machine *m, struct task *task) {
 }
 
 static struct machine *end_time_slice(struct machine *m) {
+    if (tracing()) goro__trace_preemption(m->p);
     end_hand_offs(m);
     m->g->task.flags |= TASK_HOG;
     goro__global_queue_add(&m->g->task);
@@ -84,6 +92,7 @@ static NOINLINE struct machine *yield_slowly(struct machine *m) {
     run_queue_append(q, &m->g->task);
     biased_unlock(m, &q->lock);
     if (!alone) offer_work(m);
+    if (tracing()) goro__trace_reason(m->p, "yield");
     return suspend(m, pick_task(m));
 }
 

@@ -35,10 +35,14 @@ static inline void end_hand_offs(struct machine *m) {
     biased_unlock(m, &q->lock);
 }
 
+struct task *goro__pick_slowly(struct machine *m);
+
 // Returns NULL when the scheduler must choose. A thread that cannot switch always gets NULL,
 // because its `until_chores` is kept at 1.
 static inline struct task *pick_task(struct machine *m) {
-    return likely(--m->until_chores) ? take_local_task(m) : NULL;
+    if (unlikely(!--m->until_chores)) return NULL;
+    struct run_queue *q = &m->p->queue;
+    return likely(biased_to(m, &q->lock)) ? run_queue_take(q) : goro__pick_slowly(m);
 }
 
 // These suspend the caller into *save, and return the M that resumes it.

@@ -73,6 +73,7 @@ struct goroutine {
     struct recovery *recovery; // the innermost goro_try
     char *panic_text;          // the last one recovered
     struct locals *locals;
+    int64_t blamed_until;  // in a lock's queue, for the mutex profile
     struct fiber *fiber;   // under a sanitizer
     struct ticket *ticket; // see chan/edges.h
 };

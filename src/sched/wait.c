@@ -1,10 +1,21 @@
 #include "sched/wait.h"
 
+#include "sched/events.h"
 #include "sched/plain.h"
 #include "sched/simulation.h"
 #include "sched/switch.h"
 
+static NOINLINE struct machine *park_observed(struct machine *m) {
+    const char *reason = m->g->wait_reason;
+    if (tracing() && m->p) goro__trace_reason(m->p, reason);
+    int64_t began = observed_by(OBSERVER_BLOCK) ? goro__clock() : 0;
+    m = suspend(m, pick_task(m));
+    if (began) goro__profile_wait(m, reason, began);
+    return m;
+}
+
 static NOINLINE struct machine *park_slowly(struct machine *m) {
+    if (is_observed()) return park_observed(m);
     return suspend(m, pick_task(m));
 }
 
@@ -54,6 +65,7 @@ static NOINLINE void ready_without_queue(struct machine *m, struct goroutine *g)
         goro__note_set(&g->thread->note);
     } else {
         disturb_simulation("a plain thread");
+        if (tracing()) goro__trace_wake(m, g);
         goro__inject(&g->task);
     }
 }
@@ -61,6 +73,7 @@ static NOINLINE void ready_without_queue(struct machine *m, struct goroutine *g)
 typedef void queue_operation(struct run_queue *q, struct task *task);
 
 static NOINLINE void ready_slowly(struct machine *m, struct goroutine *g, queue_operation *put) {
+    if (tracing()) goro__trace_wake(m, g);
     struct run_queue *q = &m->p->queue;
     biased_lock(m, &q->lock);
     put(q, &g->task);
@@ -96,6 +109,7 @@ void goro__ready_urgently(struct machine *m, struct goroutine *g) {
         ready_without_queue(m, g);
         return;
     }
+    if (tracing()) goro__trace_wake(m, g);
     struct run_queue *q = &p->queue;
     biased_lock(m, &q->lock);
     if (load_relaxed(&goro__scheduler.hog_turn_due)) {

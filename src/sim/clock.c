@@ -53,13 +53,13 @@ static size_t other_threads;
 
 void goro__accept_present_threads(void) {
     scheduler_lock();
-    other_threads = goro__thread_count_roughly() - goro__workers_working();
+    other_threads = goro__thread_count_roughly() - goro__workers_working() - goro__extra_threads;
     goro__scheduler_unlock();
 }
 
 void goro__notice_new_threads(void) {
     size_t joined = goro__workers_joined();
-    size_t threads = goro__thread_count_roughly();
+    size_t threads = goro__thread_count_roughly() - goro__extra_threads;
     if (threads > other_threads + goro__workers_made() - joined) {
         goro__simulation_disturb("a plain thread");
     }

@@ -7,6 +7,7 @@
 #include "sim/run.h"
 
 #include "platform/sanitizer.h"
+#include "sched/events.h"
 #include "sched/job_pool.h"
 #include "sched/search.h"
 #include "sched/switch.h"
@@ -148,6 +149,7 @@ struct machine *goro__simulation_step(struct machine *m) {
         count_exchange(m); // shows the monitor that it is not stuck
         if (run->running != m->g) note_running(run, m);
         if (should_make_way(run, m)) {
+            if (tracing()) goro__trace_preemption(m->p);
             run->preempted = true;
             line_up(run, &m->g->task);
             m = suspend(m, NULL);

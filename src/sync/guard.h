@@ -9,6 +9,7 @@
 #define GORO_SYNC_GUARD_H
 
 #include "chan/cancel.h"
+#include "sched/events.h"
 #include "sched/scheduler.h"
 #include "sched/settings.h"
 
@@ -56,10 +57,17 @@ static inline void ready_claimed(struct machine *m, struct list *claimed) {
     if (!claimed->first) return;
     count_exchange(m);
     goro__ready_all(m, claimed);
+    if (observed_by(OBSERVER_MUTEX)) goro__profile_record_blame(m);
+}
+
+// For an unlock that holds the guard and is about to wake someone in `queue`.
+static inline void take_blame(const struct list *queue) {
+    if (observed_by(OBSERVER_MUTEX)) goro__profile_take_blame(queue);
 }
 
 // Makes the caller a waiter that ctx can cancel, ready to be put in a queue.
 static inline void waiter_prepare_for(struct waiter *waiter, struct machine *m, goro_ctx *ctx) {
+    if (observed_by(OBSERVER_MUTEX)) m->g->blamed_until = goro__clock();
     wait_contest(m->g);
     waiter_prepare(waiter, m->g, context_done(ctx) != NULL);
 }

@@ -62,6 +62,7 @@ bool goro__mutex_acquire(struct machine **m, goro_ctx *ctx, struct mutex *mutex,
 enum unlock_result goro__mutex_release(struct mutex *mutex, struct list *woken) {
     uint64_t bits = word_read(&mutex->word);
     if (!(bits & WORD_LOCKED)) return UNLOCK_MISUSE;
+    if (!(bits & MUTEX_WAKING)) take_blame(&mutex->waiters);
     struct waiter *next = bits & MUTEX_WAKING ? NULL : wait_queue_claim(&mutex->waiters);
     if (next) list_append(woken, &next->link);
     if (!next || !(bits & MUTEX_STARVING)) {

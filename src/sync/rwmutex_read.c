@@ -105,6 +105,7 @@ static bool remove_reader(struct rwmutex *lock, struct list *woken) {
     if ((word_read(word) & (WORD_COUNT | RWMUTEX_WRITER_PARKED)) == RWMUTEX_WRITER_PARKED) {
         struct waiter *writer = waiter_of(lock->waiters.first);
         if (waiter_claim(writer)) {
+            take_blame(&lock->waiters);
             wait_queue_withdraw(&lock->waiters, writer);
             word_change(word, RWMUTEX_WRITER_PARKED, 0);
             list_append(woken, &writer->link);

@@ -23,6 +23,7 @@ static void close_lanes(struct rwmutex *lock) {
 }
 
 static void release(struct rwmutex *lock, struct list *woken) {
+    take_blame(&lock->waiters);
     for (struct waiter *reader; (reader = wait_queue_claim(&lock->waiters));) {
         add_unshared(&rwmutex_word(lock)->bits, WORD_ONE);
         list_append(woken, &reader->link);

@@ -1,0 +1,33 @@
+// Profiles that `go tool pprof` reads. Each sample has a stack, and its goroutine's name as the
+// label "goroutine".
+//
+// A start creates or empties the file at `path`. It returns 0, -EBUSY if a profile of that kind is
+// under way or another process is recording to the file, or the error of creating it. A stop writes
+// the file. It returns 0, -EINVAL if no such profile is under way, or the error of writing. Exit
+// and goro_shutdown stop whatever is left.
+#ifndef GORO_PROFILE_H
+#define GORO_PROFILE_H
+
+#include <goro/base.h>
+
+GORO_BEGIN_DECLS
+
+// Samples each thread of the program once in 10 ms of its CPU time. The signal is SIGURG, which
+// never interrupts a system call. It needs /proc.
+GORO_API int goro_cpu_profile_start(const char *path);
+GORO_API int goro_cpu_profile_stop(void);
+
+// Records where goroutines and plain threads wait for channels, selects and the sync primitives, as
+// each wait ends. A wait of at least `threshold` is always recorded. Shorter ones are sampled, and
+// scaled so that the totals stay right.
+GORO_API int goro_block_profile_start(const char *path, goro_duration threshold);
+GORO_API int goro_block_profile_stop(void);
+
+// Records the unlocks of mutexes and read-write mutexes that others have waited for, each with the
+// waiting that it caused. `threshold` is as above.
+GORO_API int goro_mutex_profile_start(const char *path, goro_duration threshold);
+GORO_API int goro_mutex_profile_stop(void);
+
+GORO_END_DECLS
+
+#endif

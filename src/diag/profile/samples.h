@@ -1,0 +1,58 @@
+// A profile in memory: a count and a time for each distinct stack and set of labels.
+//
+// A signal handler may add to a profile, as long as nothing else that adds to that one can be
+// interrupted by it. Whoever ends a profile therefore never takes its lock:
+//
+//     goro__profile_add                 goro__profile_end
+//     lock; fence                       store active = false; fence
+//     load active                       wait until it is unlocked
+#ifndef GORO_DIAG_PROFILE_SAMPLES_H
+#define GORO_DIAG_PROFILE_SAMPLES_H
+
+#include "diag/profile/table.h"
+#include "platform/spin_lock.h"
+#include "sched/census.h"
+
+enum { SAMPLE_DEPTH = 128 };
+
+struct sample {
+    const char *state; // static, or NULL
+    size_t depth;
+    uintptr_t addresses[SAMPLE_DEPTH + NAME_SIZE / sizeof(uintptr_t)]; // the name follows them
+};
+
+// Set the depth first.
+static inline char *sample_name(struct sample *sample) {
+    return (char *)&sample->addresses[sample->depth];
+}
+
+// What pprof is told about a profile's values.
+struct profile_kind {
+    const char *count; // what is counted
+    const char *time;  // NULL if there is no time
+    int64_t period;    // in nanoseconds; 0 if it is not sampled by time
+    bool ends_in_goro; // each stack ends in the same calls inside the runtime, which are left out
+};
+
+struct profile {
+    const struct profile_kind *kind;
+    _Atomic bool active;
+    struct spin_lock lock;
+    int64_t began;
+    struct table samples;
+    int64_t lost[2]; // for which the table had no room
+};
+
+// Unless it `grows`, it takes 32 MiB at most and adding to it maps nothing. Returns 0 or -ENOMEM.
+int goro__profile_begin(struct profile *profile, bool grows);
+
+// Names a sample after what the calling thread is running. `m` may be NULL.
+void goro__name_sample(struct sample *sample, const struct machine *m);
+
+// Does nothing unless the profile is active.
+void goro__profile_add(struct profile *profile, struct sample *sample, int64_t count, int64_t time);
+
+// Writes the profile, unless `file` is negative, and frees it. Returns 0 or a negative errno value.
+int goro__profile_end(struct profile *profile, int file);
+
+#endif

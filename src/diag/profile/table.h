@@ -1,0 +1,32 @@
+// A set of byte strings, which numbers them in the order of their coming. Its memory is mapped, so
+// one that does not grow can be used in a signal handler. It has no lock.
+#ifndef GORO_DIAG_PROFILE_TABLE_H
+#define GORO_DIAG_PROFILE_TABLE_H
+
+#include "platform/compiler.h"
+
+struct table_entry {
+    struct table_entry *next, *next_in_bucket;
+    int64_t values[2]; // the user's; zero at first
+    uint32_t number;   // from 0
+    uint32_t size;
+    alignas(uintptr_t) char key[];
+};
+
+struct table {
+    struct table_entry *first, *last, **buckets;
+    struct table_chunk *chunk;
+    uint32_t count;
+    bool grows;
+};
+
+// With a `limit` of 0 it grows as needed. Returns false if out of memory.
+bool goro__table_open(struct table *table, size_t limit);
+
+// It may be zeroed, or have failed to open.
+void goro__table_close(struct table *table);
+
+// Finds or adds a key. Returns NULL if there is no room.
+struct table_entry *goro__table_entry(struct table *table, const void *key, size_t size);
+
+#endif

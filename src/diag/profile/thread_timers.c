@@ -1,0 +1,112 @@
+#include "diag/profile/thread_timers.h"
+
+#include "platform/os.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
+// The kernel allows no more ids than this. Only the pages in use take memory.
+enum { ID_LIMIT = 1 << 22, MAX_THREADS = 1 << 17 };
+
+static struct timers {
+    struct sigevent event;
+    int64_t period;
+    int folder;
+    size_t count;
+    struct {
+        pid_t thread;
+        int timer;
+    } list[MAX_THREADS];
+    bool has_timer[ID_LIMIT];
+} * timers;
+
+// How the kernel names the clock that pthread_getcpuclockid gives.
+static clockid_t cpu_clock_of(pid_t thread) {
+    enum { OF_THREAD = 4, SCHEDULED_TIME = 2 };
+    return (clockid_t)(~(unsigned)thread << 3 | OF_THREAD | SCHEDULED_TIME);
+}
+
+static int add(pid_t thread) {
+    if (timers->count == MAX_THREADS) return -EAGAIN;
+    int timer = -1;
+    timers->event.sigev_notify_thread_id = thread;
+    long error = SYSTEM_CALL(SYS_timer_create, cpu_clock_of(thread), &timers->event, &timer);
+    if (error) return (int)error;
+    // Half a period at first rounds each thread's time to the nearest sample, and not down.
+    struct itimerspec times = {to_timespec(timers->period), to_timespec(timers->period / 2)};
+    SYSTEM_CALL(SYS_timer_settime, timer, 0, &times, NULL);
+    timers->list[timers->count].thread = thread;
+    timers->list[timers->count++].timer = timer;
+    timers->has_timer[thread] = true;
+    return 0;
+}
+
+static void drop(size_t index) {
+    SYSTEM_CALL(SYS_timer_delete, timers->list[index].timer);
+    timers->has_timer[timers->list[index].thread] = false;
+    timers->list[index] = timers->list[--timers->count];
+}
+
+static void drop_those_gone(void) {
+    pid_t process = getpid();
+    for (size_t i = timers->count; i-- > 0;) {
+        if (SYSTEM_CALL(SYS_tgkill, process, timers->list[i].thread, 0) == -ESRCH) drop(i);
+    }
+}
+
+int goro__thread_timers_update(void) {
+    alignas(struct dirent64) char entries[2048];
+    int made = 0, first_error = 0;
+    size_t seen = 0;
+    SYSTEM_CALL(SYS_lseek, timers->folder, 0, SEEK_SET);
+    for (long size;
+         (size = SYSTEM_CALL(SYS_getdents64, timers->folder, entries, sizeof entries)) > 0;) {
+        for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
+            long thread = strtol(((struct dirent64 *)(entries + at))->d_name, NULL, 10);
+            if (thread <= 0 || thread >= ID_LIMIT) continue;
+            if (!timers->has_timer[thread]) {
+                int error = add((pid_t)thread);
+                made += !error;
+                if (!first_error && error != -EINVAL) first_error = error; // or it has just gone
+            }
+            seen += timers->has_timer[thread];
+        }
+    }
+    if (seen < timers->count) drop_those_gone();
+    return first_error ? first_error : made;
+}
+
+int goro__thread_timers_open(int signal, void *tag, int64_t period) {
+    long folder = SYSTEM_CALL(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC);
+    if (folder < 0) return (int)folder;
+    timers = goro__map(sizeof *timers);
+    if (!timers) {
+        SYSTEM_CALL(SYS_close, folder);
+        return -ENOMEM;
+    }
+    timers->event = (struct sigevent){
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = signal, .sigev_value.sival_ptr = tag};
+    timers->period = period;
+    timers->folder = (int)folder;
+    int made = goro__thread_timers_update();
+    if (made > 0) return 0;
+    goro__thread_timers_close();
+    return made < 0 ? made : -ENOTSUP;
+}
+
+void goro__thread_timers_close(void) {
+    while (timers->count > 0) {
+        drop(timers->count - 1);
+    }
+    SYSTEM_CALL(SYS_close, timers->folder);
+    goro__unmap(timers, sizeof *timers);
+    timers = NULL;
+}

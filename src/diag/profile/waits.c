@@ -1,0 +1,132 @@
+// The block profile, which charges a wait to the one who waited, and the mutex profile, which
+// charges it to those who held the lock meanwhile.
+#include "diag/backtrace.h"
+#include "diag/profile/samples.h"
+#include "diag/recorder/recorder.h"
+#include "sched/events.h"
+#include "sched/wait.h"
+
+#include <goro/profile.h>
+#include <string.h>
+
+// One unlock looks at no more waiters than this. The time of the rest goes to a later unlock.
+enum { MOST_WAITERS = 64 };
+
+struct wait_profile {
+    struct profile profile;
+    unsigned observer;
+    _Atomic int64_t threshold;
+};
+
+static const struct profile_kind kind = {
+    .count = "contentions", .time = "delay", .ends_in_goro = true};
+static struct wait_profile block = {.profile.kind = &kind, .observer = OBSERVER_BLOCK};
+static struct wait_profile mutex = {.profile.kind = &kind, .observer = OBSERVER_MUTEX};
+
+// Kept only from taking the blame to recording it, between which there is no switch.
+static _Thread_local int64_t blame;
+
+// Time before the profile began does not count.
+static int64_t time_since(const struct wait_profile *waits, int64_t start, int64_t now) {
+    int64_t began = peek(waits->profile.began);
+    return now - earlier(now, start > began ? start : began);
+}
+
+// A short delay is kept with a chance in proportion to its length, and stands for those that are
+// not.
+static ALWAYS_INLINE void record(struct wait_profile *waits, struct machine *m, const char *state,
+                                 int64_t delay) {
+    int64_t threshold = load_relaxed(&waits->threshold), count = 1;
+    if (delay < threshold) {
+        uint32_t draw = random_below(m, UINT32_MAX);
+        if (delay <= (int64_t)((unsigned __int128)threshold * draw >> 32)) return;
+        count = threshold / delay + (threshold % delay > delay / 2);
+        delay = threshold;
+    }
+    struct sample sample;
+    sample.state = state;
+    sample.depth = goro__backtrace(sample.addresses, SAMPLE_DEPTH);
+    goro__name_sample(&sample, m);
+    goro__profile_add(&waits->profile, &sample, count, delay);
+}
+
+// As in Go, waiting for time or for I/O is not contention.
+static bool is_contention(const char *reason) {
+    static const char *const starts[] = {"chan ", "select", "sync.", "semacquire"};
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++) {
+        if (strncmp(reason, starts[i], strlen(starts[i])) == 0) return true;
+    }
+    return false;
+}
+
+void goro__profile_wait(struct machine *m, const char *reason, int64_t began) {
+    if (!observed_by(OBSERVER_BLOCK) || !is_contention(reason)) return;
+    record(&block, m, reason, time_since(&block, began, goro__clock()));
+}
+
+void goro__profile_take_blame(const struct list *queue) {
+    if (!queue->first) return;
+    int64_t now = goro__clock();
+    struct link *link = queue->first;
+    for (int i = 0; link && i < MOST_WAITERS; i++, link = link->next) {
+        struct goroutine *g = waiter_of(link)->g;
+        blame += time_since(&mutex, g->blamed_until, now);
+        g->blamed_until = now;
+    }
+}
+
+void goro__profile_record_blame(struct machine *m) {
+    if (blame) record(&mutex, m, NULL, blame);
+    blame = 0;
+}
+
+static struct wait_profile *profile_of(const struct recorder *recorder) {
+    return recorder == &goro__block_recorder ? &block : &mutex;
+}
+
+static void observe_blocks(void) {
+    goro__observe_every_wait(OBSERVER_BLOCK);
+}
+
+static int begin(struct recorder *recorder) {
+    struct wait_profile *waits = profile_of(recorder);
+    waits->threshold = recorder->options.threshold;
+    int error = goro__profile_begin(&waits->profile, false);
+    if (error) return error;
+    if (waits == &block) {
+        goro__between_events(observe_blocks);
+    } else {
+        goro__observers |= OBSERVER_MUTEX;
+    }
+    return 0;
+}
+
+static int end(struct recorder *recorder, bool at_exit) {
+    (void)at_exit;
+    struct wait_profile *waits = profile_of(recorder);
+    goro__observers &= ~waits->observer;
+    return goro__profile_end(&waits->profile, recorder->file);
+}
+
+struct recorder goro__block_recorder = {
+    .variable = "GORO_BLOCKPROFILE", .begin = begin, .end = end};
+struct recorder goro__mutex_recorder = {
+    .variable = "GORO_MUTEXPROFILE", .begin = begin, .end = end};
+
+int goro_block_profile_start(const char *path, goro_duration threshold) {
+    struct recorder_options options = {.threshold = threshold};
+    return goro__recorder_start(&goro__block_recorder, path, options);
+}
+
+int goro_block_profile_stop(void) {
+    return goro__recorder_stop(&goro__block_recorder);
+}
+
+int goro_mutex_profile_start(const char *path, goro_duration threshold) {
+    struct recorder_options options = {.threshold = threshold};
+    return goro__recorder_start(&goro__mutex_recorder, path, options);
+}
+
+int goro_mutex_profile_stop(void) {
+    return goro__recorder_stop(&goro__mutex_recorder);
+}

@@ -1,0 +1,163 @@
+#include "diag/recorder/recorder.h"
+
+#include "diag/recorder/output.h"
+#include "platform/sanitizer.h"
+#include "sched/events.h"
+#include "sched/scheduler.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define DEFAULT_THRESHOLD (10 * GORO_US)
+
+// The CPU profile is first, so that it does not show the others being written.
+static struct recorder *const recorders[] = {&goro__cpu_recorder, &goro__block_recorder,
+                                             &goro__mutex_recorder, &goro__trace_recorder, NULL};
+
+static pid_t loading_process, recording_process;
+
+static void lock(struct recorder *recorder) {
+    while (atomic_exchange(&recorder->locked, true)) {
+        goro__note_wait(&(struct note){0}, goro__deadline_after(GORO_MS));
+    }
+    goro__race_hide_begin();
+}
+
+static void unlock(struct recorder *recorder) {
+    goro__race_hide_end();
+    recorder->locked = false;
+}
+
+static int close_file(struct recorder *recorder, int error) {
+    return recorder->options.window ? error : goro__output_close(recorder->file, error);
+}
+
+static int begin(struct recorder *recorder, const char *path, struct recorder_options options) {
+    if (recorder->running) return -EBUSY;
+    recorder->options = options;
+    recorder->file = options.window ? 0 : goro__output_open(path);
+    if (recorder->file < 0) return recorder->file;
+    int error = recorder->begin(recorder);
+    recorder->running = !error;
+    return error ? close_file(recorder, error) : 0;
+}
+
+static int end(struct recorder *recorder, bool at_exit) {
+    if (!recorder->running) return -EINVAL;
+    recorder->running = false;
+    return close_file(recorder, recorder->end(recorder, at_exit));
+}
+
+// In the child of a fork, the door refuses.
+static void lock_for_caller(struct recorder *recorder) {
+    leave(enter());
+    lock(recorder);
+}
+
+int goro__recorder_start(struct recorder *recorder, const char *path,
+                         struct recorder_options options) {
+    goro__start();
+    lock_for_caller(recorder);
+    int error = begin(recorder, path, options);
+    unlock(recorder);
+    return error;
+}
+
+int goro__recorder_stop(struct recorder *recorder) {
+    lock_for_caller(recorder);
+    int error = end(recorder, false);
+    unlock(recorder);
+    return error;
+}
+
+int goro__recorder_call(struct recorder *recorder, int (*action)(const void *arg),
+                        const void *arg) {
+    lock_for_caller(recorder);
+    int result = action(arg);
+    unlock(recorder);
+    return result;
+}
+
+// The lock keeps out the monitor, which runs hooks for the Ps that it takes.
+void goro__between_events(void (*action)(void)) {
+    struct machine *m = enter();
+    goro__stop_world(m->p ? m : NULL);
+    scheduler_lock();
+    action();
+    goro__scheduler_unlock();
+    goro__resume_world();
+    leave(m);
+}
+
+void goro__observe_every_wait(unsigned observer) {
+    goro__observers |= observer;
+    FOR_EACH_PROCESSOR(p) {
+        store_relaxed(&p->queue.lock.word, LOCK_FREE); // nobody holds it in a stopped world
+    }
+}
+
+// ---- With no caller to tell of an error
+
+static void end_all(bool at_exit) {
+    for (struct recorder *const *recorder = recorders; *recorder; recorder++) {
+        lock(*recorder);
+        int error = (*recorder)->running ? end(*recorder, at_exit) : 0;
+        unlock(*recorder);
+        if (error) {
+            goro__report("goro: cannot write the recording (%s): %s\n", (*recorder)->variable,
+                         strerror(-error));
+        }
+    }
+}
+
+static void end_at_shutdown(void) {
+    end_all(false);
+}
+
+__attribute__((constructor(101))) static void note_process(void) {
+    loading_process = getpid();
+}
+
+__attribute__((destructor)) static void end_at_exit(void) {
+    if (recording_process == getpid()) end_all(true);
+}
+
+// "%p" stands for the process's id. Each start after the first gets a file of its own.
+static void begin_for_variable(struct recorder *recorder, const char *pattern, unsigned run) {
+    const char *mark = strstr(pattern, "%p");
+    if (!mark && recording_process != loading_process) return;
+    char suffix[16] = "";
+    if (run > 1) snprintf(suffix, sizeof suffix, ".%u", run);
+    char path[PATH_MAX];
+    int length = mark ? snprintf(path, sizeof path, "%.*s%d%s%s", (int)(mark - pattern), pattern,
+                                 recording_process, mark + 2, suffix)
+                      : snprintf(path, sizeof path, "%s%s", pattern, suffix);
+    struct recorder_options options = {.threshold = DEFAULT_THRESHOLD};
+    int error = length < PATH_MAX ? begin(recorder, path, options) : -ENAMETOOLONG;
+    if (error == -EBUSY) {
+        goro__report("goro: %s is ignored, as another process is recording to that file; put %%p "
+                     "in its name\n",
+                     recorder->variable);
+    } else if (error) {
+        goro__make_printable(path);
+        goro__fatal("%s: cannot record to \"%.200s\": %s", recorder->variable, path,
+                    strerror(-error));
+    }
+}
+
+// No recorder can be started by a call before this returns.
+void goro__recorders_start(void) {
+    static struct shutdown_hook hook = {.run = end_at_shutdown};
+    static unsigned runs;
+    goro__at_shutdown(&hook);
+    if (recording_process != getpid()) runs = 0;
+    recording_process = getpid();
+    runs++;
+    for (struct recorder *const *recorder = recorders; *recorder; recorder++) {
+        const char *pattern = secure_getenv((*recorder)->variable);
+        if (pattern && *pattern) begin_for_variable(*recorder, pattern, runs);
+    }
+}

@@ -1,0 +1,96 @@
+#include "support.h"
+
+#include <poll.h>
+#include <signal.h>
+
+// Almost all of the time goes to the loop, in the caller's own frame.
+#define BURN(duration) \
+    for (int64_t end = read_clock(CLOCK_THREAD_CPUTIME_ID) + (duration); \
+         read_clock(CLOCK_THREAD_CPUTIME_ID) < end;) \
+        for (volatile int step = 0; step < 100000; step++)
+
+PLANTED void hot_function(void) {
+    BURN(200 * GORO_MS) {}
+}
+
+PLANTED void warm_function(void) {
+    BURN(60 * GORO_MS) {}
+}
+
+PLANTED void hot_caller(void) {
+    hot_function();
+    KEEP_FRAME();
+}
+GORO_FUNC(hot_caller);
+
+static void *warm_thread(void *arg) {
+    warm_function();
+    KEEP_FRAME();
+    return arg;
+}
+
+TEST_ONCE(pprof_finds_the_hot_function_under_its_caller_and_its_goroutine) {
+    require_pprof();
+    enter_scratch_folder();
+    CHECK_EQ(goro_cpu_profile_start("cpu"), 0);
+    CHECK_EQ(goro_go_with(&(goro_options){.name = "cruncher"}, hot_caller()), 0);
+    join_thread(start_thread(warm_thread, NULL));
+    while (goro_count() > 1) {
+        goro_sleep(10 * GORO_MS);
+    }
+    CHECK_EQ(goro_cpu_profile_stop(), 0);
+
+    const char *top = TOP("cpu");
+    CHECK_CONTAINS(top, "Type: cpu");
+    double hot = find_in_top(top, "hot_function").flat,
+           warm = find_in_top(top, "warm_function").flat;
+    CHECK(hot > warm && warm > 0 && hot <= 240);
+    CHECK(find_in_top(top, "hot_caller").cumulative >= hot);
+    CHECK(find_in_top(top, "warm_thread").cumulative >= warm);
+
+    top = TOP("-tagfocus=goroutine=^cruncher$", "cpu");
+    CHECK(find_in_top(top, "hot_function").flat == hot);
+    CHECK(find_in_top(top, "warm_function").flat == 0);
+    CHECK_CONTAINS(PPROF("-list=hot_function", "cpu"), "BURN(200 * GORO_MS)");
+}
+
+static void switch_until(atomic_bool *stop) {
+    while (!*stop) {
+        goro_yield();
+        go(goro_sleep(0));
+    }
+}
+GORO_FUNC(switch_until, atomic_bool *);
+
+static void *call_the_system(void *stop) {
+    while (!*(atomic_bool *)stop) {
+        compute_for(100 * GORO_US);
+        raw_sleep(10 * GORO_US);
+        CHECK_EQ(ppoll(NULL, 0, &(struct timespec){.tv_nsec = 10000}, NULL), 0);
+    }
+    return NULL;
+}
+GORO_FUNC(call_the_system, void *);
+
+static void fail_on_signal(int signal) {
+    FAIL("the program was sent signal %d", signal);
+}
+
+TEST_PLAIN_ONCE(sampling_disturbs_neither_switches_nor_system_calls_nor_handlers) {
+    enter_scratch_folder();
+    signal(SIGURG, fail_on_signal);
+    signal(SIGPROF, fail_on_signal);
+    static atomic_bool stop;
+    CHECK_EQ(goro_cpu_profile_start("cpu"), 0);
+    pthread_t thread = start_thread(call_the_system, &stop);
+    go(call_the_system(&stop));
+    go(switch_until(&stop));
+    go(switch_until(&stop));
+    for (int round = 0; round < 4; round++) {
+        raw_sleep(80 * GORO_MS);
+        CHECK_EQ(goro_cpu_profile_stop(), 0);
+        CHECK_EQ(goro_cpu_profile_start("cpu"), 0);
+    }
+    stop = true;
+    join_thread(thread);
+}

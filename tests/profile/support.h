@@ -1,0 +1,64 @@
+// Reading what the recorders write: profiles with the real pprof, and traces with a strict parser.
+#ifndef GORO_TESTS_PROFILE_SUPPORT_H
+#define GORO_TESTS_PROFILE_SUPPORT_H
+
+#include "../support/goroutines.h"
+
+// Keeps a function in backtraces: it is not inlined, and its last call is no jump.
+#define PLANTED __attribute__((noinline)) static
+#define KEEP_FRAME() __asm__ volatile("")
+
+// Quotes, a newline, a stray byte, an overlong form, a surrogate, and one good character.
+#define AWKWARD_NAME "a\"b\\c\nd\xff\xc0\x80\xed\xa0\x80\xc3\xa9"
+#define AWKWARD_NAME_SHOWN "a\"b\\c?d??????\xc3\xa9"
+
+// Moves to an empty folder, which goes when the test ends.
+void enter_scratch_folder(void);
+
+// ---- pprof.c
+
+// Skips the test if there is no Go, or no way to name functions.
+void require_pprof(void);
+
+// The output of `go tool pprof` with these arguments.
+#define PPROF(...) run_pprof((const char *[]){__VA_ARGS__, NULL})
+const char *run_pprof(const char *const *arguments);
+
+// A function's line in the output of -top, in milliseconds or as a count. It is zero if absent.
+struct top_line {
+    double flat, cumulative;
+};
+struct top_line find_in_top(const char *top, const char *function);
+#define TOP(...) PPROF("-top", "-unit=ms", "-nodefraction=0", __VA_ARGS__)
+
+// ---- json.c
+
+struct trace_event {
+    char phase[4], category[16], name[256];
+    int64_t start, length; // in nanoseconds
+    int64_t process, track, arrow;
+    bool arrow_in, arrow_out;
+    char label[256], until[32]; // these and the rest are from its arguments
+    int64_t goroutine, from, goroutines, count;
+};
+
+struct trace {
+    struct trace_event *events;
+    size_t count;
+};
+
+// Fails the test unless the file is strict JSON, each track is named, slices on a track nest, and
+// each arrow goes forwards from one wake to one run of the goroutine that it woke.
+struct trace read_trace(const char *path);
+
+// Counts the slices with this name and, unless it is NULL, this reason for their end.
+size_t count_slices(struct trace trace, const char *name, const char *until);
+
+// The run in which the wake that led to `run` took place; or that wake, if it was in none; or NULL.
+const struct trace_event *waker_of(struct trace trace, const struct trace_event *run);
+
+#define FOR_EACH_EVENT(event, trace) \
+    for (const struct trace_event *event = (trace).events; event < (trace).events + (trace).count; \
+         event++)
+
+#endif
