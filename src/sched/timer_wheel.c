@@ -2,7 +2,8 @@
 // in the slot of that digit. So the first used slot of the lowest used level holds the earliest.
 // When a slot of a higher level comes due, the base moves up to it and its timers move down.
 //
-// Ticks only sort the timers: each fires at its own nanosecond.
+// Timers of one duration arrive in order, and a slot that is in order is served from its front as
+// it stands, at any level. Ticks only sort the timers: each fires at its own nanosecond.
 #include "sched/timer_wheel.h"
 
 enum { TICK_BITS = 14 }; // 16 µs
@@ -25,7 +26,9 @@ static void publish_earliest(struct timer_wheel *wheel) {
 }
 
 static void put(struct timer_slot *slot, struct timer *timer) {
-    slot->earliest = slot->timers.first ? earlier(slot->earliest, timer->when) : timer->when;
+    bool first = !slot->timers.first;
+    slot->earliest = first ? timer->when : earlier(slot->earliest, timer->when);
+    slot->latest = first || timer->when >= slot->latest ? timer->when : NEVER;
     list_append(&slot->timers, &timer->link);
     timer->slot = slot;
 }
@@ -85,7 +88,17 @@ struct timer *goro__wheel_next_due(struct timer_wheel *wheel, int64_t now) {
     while (!wheel->due.timers.first) {
         struct timer_slot *slot = first_slot(wheel);
         if (!slot || slot->earliest > now) return NULL;
-        turn(wheel, slot, now);
+        if (slot->latest == NEVER) {
+            turn(wheel, slot, now);
+            continue;
+        }
+        struct timer *front = CONTAINER_OF(slot->timers.first, struct timer, link);
+        if (front->when <= now) {
+            if (front->link.next) __builtin_prefetch(front->link.next->next);
+            return front;
+        }
+        slot->earliest = front->when;
+        publish_earliest(wheel);
     }
     return CONTAINER_OF(wheel->due.timers.first, struct timer, link);
 }

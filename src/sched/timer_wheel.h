@@ -10,6 +10,7 @@ enum { WHEEL_SLOT_BITS = 6, WHEEL_SLOTS = 1 << WHEEL_SLOT_BITS, WHEEL_LEVELS = 9
 struct timer_slot {
     struct list timers;
     int64_t earliest; // none of them is due before this; stopping one does not raise it
+    int64_t latest;   // of the last one added, if they came in order; or else NEVER
 };
 
 struct timer_wheel {
