@@ -27,10 +27,12 @@ static bool wait_as_spare(struct machine *m) {
     return false;
 }
 
-static void pass_to_locked(struct machine *m, struct machine *other) {
+static void pass_to_locked(struct machine *m, struct goroutine *g) {
+    struct machine *other = g->thread;
     for (unsigned steps = 0; !load_acquire(&other->waits_locked);) {
         goro__wait_step(m, &steps);
     }
+    g->task.flags &= ~(uint32_t)TASK_HOG;
     scheduler_lock();
     store_relaxed(&other->waits_locked, false);
     goro__processor_give(goro__processor_take(m), other);
@@ -49,16 +51,16 @@ static struct task *run(struct machine *m, struct task *task) {
         fiber = g->fiber;
         begin(m, &m->scheduler, g, task);
     } else if (task->flags & TASK_LOCKED) {
-        task->flags &= ~(uint32_t)TASK_HOG;
-        pass_to_locked(m, g->thread);
+        pass_to_locked(m, g);
         return NULL;
     } else {
-        if (task->flags & TASK_HOG) begin_hog_turn(m->p, TIME_SLICE);
-        task->flags &= ~(uint32_t)TASK_HOG;
         void *context;
         for (unsigned steps = 0; !(context = load_acquire(&g->context));) {
             goro__wait_step(m, &steps);
         }
+        // Only now has its last thread stopped reading the flags.
+        if (task->flags & TASK_HOG) begin_hog_turn(m->p, TIME_SLICE);
+        task->flags &= ~(uint32_t)TASK_HOG;
         fiber = g->fiber;
         if (unlikely(fiber)) observer_await(m, fiber);
         if (peek(task->flags)) goro__stack_wake(m, g);
