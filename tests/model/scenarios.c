@@ -1,0 +1,208 @@
+// Small programs that each lean on one protocol. They are observed as the runtime is, so their own
+// plain variables show whether a channel or lock has ordered what it should.
+#include "model.h"
+
+#include "../oracle/program.h"
+#include "../support/goroutines.h"
+
+static int between(int least, int most) {
+    return least + (int)model_random((size_t)most - (size_t)least + 1);
+}
+
+static goro_duration moment(void) {
+    return model.step_time << model_random(11);
+}
+
+// Time in the program's own code, during which the P may be stolen from or taken.
+static void work(void) {
+    for (int steps = model_random(2) ? 0 : between(1, 100); steps > 0; steps--) {
+        model_step();
+    }
+}
+
+static void call_on(void (*body)(void *), void *shared, send_chan(goro_unit) done) {
+    body(shared);
+    notify(done);
+}
+GORO_FUNC(call_on, void (*)(void *), void *, send_chan(goro_unit));
+
+// Runs body(shared) in several goroutines, and sometimes in the caller too.
+static void run_together(void (*body)(void *), void *shared, int count) {
+    chan(goro_unit) done = goro_make(goro_unit, between(0, 1) * count);
+    goro_defer_release(done);
+    int started = count - between(0, 1);
+    for (int i = 0; i < started; i++) {
+        go(call_on(body, shared, done));
+    }
+    if (started < count) body(shared);
+    await_notices(done, started);
+}
+
+// ---- The door and the biased lock: a channel that earns a bias and loses it, again and again
+
+enum { PASSES = 12 };
+
+static void pass_token(void *channel) {
+    for (int i = 0; i < PASSES; i++) {
+        int *count = goro_recv((chan(int *))channel);
+        ++*count;
+        goro_send((chan(int *))channel, count);
+        if (model_random(6) == 0) work();
+    }
+}
+
+static void biased_locks(void) {
+    int users = between(2, 3), counts[3] = {0};
+    chan(int *) tokens = goro_make(int *, 3);
+    goro_defer_release(tokens);
+    for (int i = 0; i < 3; i++) {
+        goro_send(tokens, &counts[i]);
+    }
+    run_together(pass_token, tokens, users);
+    CHECK_EQ(counts[0] + counts[1] + counts[2], users * PASSES);
+}
+
+// ---- The run queues: more tasks than a ring holds, while thieves come
+
+static void count_run(int *runs) {
+    work();
+    if (model_random(4) == 0) goro_yield();
+    ++*runs;
+}
+GORO_FUNC(count_run, int *);
+
+static void spawn_burst(void *unused) {
+    (void)unused;
+    int runs[10] = {0}, count = between(1, LENGTH(runs));
+    goro_wg running = {0};
+    for (int i = 0; i < count; i++) {
+        goro_wg_go(&running, count_run(&runs[i]));
+        work();
+    }
+    goro_wg_wait(&running);
+    for (int i = 0; i < count; i++) {
+        CHECK_EQ(runs[i], 1);
+    }
+}
+
+static void run_queues(void) {
+    run_together(spawn_burst, NULL, between(1, 3));
+}
+
+// ---- Sleeping and waking: work from outside, just as the threads give up looking for it
+
+static void sleep_and_notify(goro_duration duration, bool locked, send_chan(goro_unit) done) {
+    if (locked) goro_lock_thread();
+    goro_sleep(duration);
+    notify(done);
+    goro_unlock_thread();
+    work();
+}
+GORO_FUNC(sleep_and_notify, goro_duration, bool, send_chan(goro_unit));
+
+static void wake_ups(void) {
+    chan(goro_unit) done = goro_make(goro_unit, between(0, 1));
+    goro_defer_release(done);
+    for (int round = 0; round < 12; round++) {
+        int choice = between(0, 11);
+        if (choice == 0) goro_maxprocs(between(1, 3));
+        if (choice == 1) {
+            goro_go_after(moment(), notify(done));
+        } else {
+            go(sleep_and_notify(choice < 5 ? moment() : 0, choice == 2, done));
+        }
+        await_notices(done, 1);
+        work();
+    }
+}
+
+// ---- Taking the P: from blocking calls and from long computations, as they come back
+
+static void misbehave(void *shared) {
+    chan(int) counter = shared;
+    for (int round = 0; round < 3; round++) {
+        int64_t end = model.now + (20 * GORO_US << model_random(11));
+        bool announced = model_random(2), blocks = model_random(2);
+        if (announced) goro_blocking_begin();
+        while (model.now < end) {
+            if (blocks) model_sleep(NULL, end);
+            model.now += 30 * GORO_US;
+            model_step();
+            model_give_way();
+        }
+        if (announced) goro_blocking_end();
+        goro_send(counter, goro_recv(counter) + 1);
+        if (model_random(3) == 0) goro_sleep(moment());
+        if (model_random(3) == 0) spawn_burst(NULL);
+    }
+}
+
+static void hand_offs(void) {
+    chan(int) counter = goro_make(int, 1);
+    goro_defer_release(counter);
+    goro_send(counter, 0);
+    int count = between(2, 4);
+    run_together(misbehave, counter, count);
+    CHECK_EQ(goro_recv(counter), 3 * count);
+}
+
+// ---- Select against close, timeout and each other: generated programs, judged by Go's rules
+
+static void line_up(atomic_int *arrived, int count) {
+    ++*arrived;
+    for (int patience = between(0, 600); patience > 0 && *arrived < count; patience--) {}
+}
+
+static int run_program(void *program) {
+    for (int i = 0; i < 4; i++) {
+        check_run(program, &(struct run_style){false, between(0, 4), line_up, work}, &(size_t){0});
+    }
+    return 0;
+}
+
+static void selects(void) {
+    struct program program = generate_program();
+    model_random(4) ? goro_run(run_program, &program) : run_program(&program);
+}
+
+// ---- Waits that a cancellation contests
+
+struct contest {
+    goro_mutex mutex;
+    goro_semaphore semaphore;
+    int guarded[2];
+};
+
+static void contend(void *shared) {
+    struct contest *contest = shared;
+    for (int round = 0; round < 4; round++) {
+        goro_ctx *ctx = model_random(2) ? goro_with_timeout(NULL, moment()) : NULL;
+        goro_defer_release(ctx);
+        if (goro_mutex_lock_ctx(ctx, &contest->mutex) == 0) {
+            contest->guarded[0]++;
+            work();
+            goro_mutex_unlock(&contest->mutex);
+        }
+        if (goro_semaphore_acquire(ctx, &contest->semaphore, 1) == 0) {
+            contest->guarded[1]++;
+            work();
+            goro_semaphore_release(&contest->semaphore, 1);
+        }
+    }
+}
+
+static void cancellations(void) {
+    struct contest contest = {.semaphore.size = 1};
+    run_together(contend, &contest, between(2, 4));
+    CHECK(goro_mutex_trylock(&contest.mutex) && goro_semaphore_tryacquire(&contest.semaphore, 1));
+}
+
+const struct protocol protocols[] = {
+    {"biased_locks", biased_locks, false},
+    {"run_queues", run_queues, false},
+    {"wake_ups", wake_ups, false},
+    {"hand_offs", hand_offs, true},
+    {"selects", selects, false},
+    {"cancellations", cancellations, false},
+    {0},
+};

@@ -1,0 +1,166 @@
+// What the runtime gets in place of the kernel and libc.
+#include "model.h"
+
+#include "../support/wrap.h"
+#include "platform/os.h"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+enum { FUTEX_OPERATION = 127, FUTEX_WAKE_OPERATION = 1, BRIEF_BACK_OFFS = 48, POISON = 0xdb };
+
+WRAP(size_t, test_random_below, size_t limit) {
+    return model_random(limit);
+}
+
+WRAP(int, clock_gettime, clockid_t clock, struct timespec *time) {
+    (void)clock;
+    model.now += 100;
+    model_step();
+    *time = to_timespec(model.now);
+    return 0;
+}
+
+static void use_futex(const uint32_t *word, long operation, long value,
+                      const struct timespec *until) {
+    model_step();
+    model_drain(model.current);
+    if ((operation & FUTEX_OPERATION) == FUTEX_WAKE_OPERATION) {
+        model_wake(word, value);
+    } else if (*word == (uint32_t)value && model_random(16) != 0) { // it may return for no reason
+        model_sleep(word, until ? until->tv_sec * GORO_SECOND + until->tv_nsec : NEVER);
+    }
+}
+
+static long fence_all_threads(void) {
+    if (!model.has_heavy_fence) return -EPERM;
+    model_step();
+    FOR_EACH_THREAD(t) {
+        model_fence(t, __ATOMIC_SEQ_CST);
+    }
+    return 0;
+}
+
+// A thread's index serves as its id and as its timer's.
+WRAP(long, goro__system_call, long number, long a, long b, long c, long d, long e, long f) {
+    switch (model.current ? number : -1) {
+    case SYS_futex:
+        use_futex((void *)a, b, c, (void *)d);
+        return 0;
+    case SYS_membarrier:
+        return fence_all_threads();
+    case SYS_sched_yield:
+        model_give_way();
+        return 0;
+    case SYS_gettid:
+        return model.current->index;
+    case SYS_timer_create:
+        *(int *)c = model.current->index;
+        return 0;
+    case SYS_timer_settime:
+    case SYS_timer_delete:
+        if (a < 0) return -EINVAL;
+        model.threads[a].signalled = number == SYS_timer_settime;
+        return 0;
+    case SYS_prctl:
+    case SYS_munmap:
+        return 0;
+    default:
+        return real_goro__system_call(number, a, b, c, d, e, f);
+    }
+}
+
+WRAP(void, goro__back_off, unsigned *steps) {
+    if (++*steps > BRIEF_BACK_OFFS) {
+        int doublings = (int)earlier(*steps - BRIEF_BACK_OFFS, 10);
+        model.current->wakes_at = model.now + (model.step_time << doublings);
+    }
+    model_give_way();
+}
+
+WRAP(int, pthread_create, pthread_t *handle, const pthread_attr_t *attributes,
+     void *(*body)(void *), void *arg) {
+    (void)attributes;
+    *handle = (pthread_t)model_start_thread(body, arg);
+    return *handle ? 0 : EAGAIN;
+}
+
+WRAP(int, pthread_join, pthread_t handle, void **result) {
+    if (result) *result = NULL;
+    model_join((struct thread *)handle);
+    return 0;
+}
+
+WRAP(size_t, goro__thread_count, void) {
+    size_t count = 0;
+    FOR_EACH_THREAD(t) {
+        count += !t->ended;
+    }
+    return count;
+}
+
+WRAP(int64_t, goro__thread_cpu_time, const struct thread_handle *thread) {
+    (void)thread;
+    return model.now;
+}
+
+// The real answer may be out of date by the time it is used, so a wrong one must do no harm.
+WRAP(bool, goro__thread_is_blocked, const struct thread_handle *thread) {
+    return model.threads[thread->id].in_kernel || model_random(8) == 0;
+}
+
+WRAP(int, goro__cpus_allowed, void) {
+    return model_random(8) ? 8 : 1;
+}
+
+WRAP(void, goro__monitor_start, void) {
+    if (model.has_monitor) real_goro__monitor_start();
+}
+
+WRAP(void, goro__monitor_stop, void) {
+    if (model.has_monitor) real_goro__monitor_stop();
+}
+
+// The assembly stores the context with release ordering, unobserved.
+static void release_context(_Atomic(void *) *save) {
+    model_begin_exchange(save, sizeof *save, __ATOMIC_RELAXED);
+    model_end_exchange(save, sizeof *save, (uintptr_t)*save, __ATOMIC_RELEASE);
+}
+
+WRAP(void *, goro__switch, _Atomic(void *) *save, void *context, void *message) {
+    release_context(save);
+    return real_goro__switch(save, context, message);
+}
+
+WRAP(void *, goro__switch_to_new, _Atomic(void *) *save, void *top, void *message,
+     void (*entry)(void *)) {
+    release_context(save);
+    return real_goro__switch_to_new(save, top, message, entry);
+}
+
+// No memory is used twice, so an address has one history. A free counts as a write of each word.
+WRAP(void, free, void *memory) {
+    size_t size = model.current ? malloc_usable_size(memory) : 0;
+    for (size_t at = 0; at < size; at += sizeof(void *)) {
+        check_for_race((char *)memory + at, true, __builtin_return_address(0));
+    }
+    if (size) memset(memory, POISON, size);
+}
+
+WRAP(int, munmap, void *memory, size_t size) {
+    (void)memory, (void)size;
+    return 0;
+}
+
+// The runtime seeds its own random numbers from addresses, so those must repeat too.
+WRAP(void *, mmap, void *hint, size_t size, int protection, int flags, int file, off_t offset) {
+    static uintptr_t next = (uintptr_t)1 << 36;
+    if (!hint) {
+        hint = (void *)next;
+        next += round_up(size, 64 << 10);
+    }
+    return real_mmap(hint, size, protection, flags, file, offset);
+}
