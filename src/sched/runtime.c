@@ -197,6 +197,7 @@ int goro_shutdown(goro_duration timeout, void (*remaining)(const goro_info *info
     struct machine *m = enter();
     leave(m);
     if (!on_plain_thread(m)) goro_panic("goro_shutdown called from a goroutine");
+    if (simulating()) goro__simulation_resume();
     // Looking now and then keeps a shared counter off the path of every goroutine's end.
     int64_t deadline = goro__deadline_after(timeout);
     for (int64_t nap = 10 * GORO_US; !try_to_stop(); nap = earlier(2 * nap, GORO_MS)) {

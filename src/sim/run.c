@@ -22,6 +22,9 @@ enum { RANK_RANGE = 1 << 16, MAX_CALM = 10 };
 enum { STEPS_PER_CREEP = 10000 };
 #define CREEP GORO_MS
 
+#define LONGEST_PAUSE (2 * GORO_SECOND)
+#define RECHECK_DELAY (5 * GORO_MS)
+
 // A timer later than this is as good as never, and a jump to it could overflow the clock.
 #define END_OF_TIME (INT64_C(1) << 62)
 
@@ -57,7 +60,8 @@ void goro__run_begin(struct run *run, uint64_t seed, uint64_t id_base) {
     run->test_returned = run->has_connections = false;
     run->fault = GORO_NO_FAULT;
     run->fault_text = NULL;
-    run->quiet_since = run->paused_until = 0;
+    run->quiet_since = 0;
+    run->paused_until = 0;
     run->account.count = 0;
     goro__clock_reset(run);
 }
@@ -124,7 +128,7 @@ static void note_running(struct run *run, struct machine *m) {
     run->running = m->g;
     run->preempted = false;
     run->finished_before = load_relaxed(&m->p->finished);
-    run->paused_until = run->quiet_since = 0;
+    run->quiet_since = 0;
     struct entry *entry = account_add(&run->account, m->g->origin.id - run->id_base);
     if (run->explorer) goro__copy_name(&m->g->origin, entry->name);
 }
@@ -215,10 +219,22 @@ static struct task *choose(struct run *run, struct machine *m) {
     return &run->explorer->task;
 }
 
-// When goro_run returns, the program is about to exit. What the other goroutines did meanwhile
-// would depend on the race with that, so they wait a while.
+// When goro_run returns, the program is most likely about to exit. What the other goroutines did
+// meanwhile would depend on a race with that, so they wait.
 void goro__simulation_pause(void) {
-    goro__run->paused_until = goro__deadline_after(100 * GORO_MS);
+    goro__run->paused_until = goro__deadline_after(LONGEST_PAUSE);
+}
+
+void goro__simulation_resume(void) {
+    goro__run->paused_until = 0;
+}
+
+static bool is_paused(struct run *run) {
+    int64_t until = run->paused_until;
+    if (until && goro_count() && goro__clock() > until) {
+        goro__simulation_disturb("a thread that goes on after goro_run");
+    }
+    return until && goro_count() && !goro__simulation_is_disturbed();
 }
 
 struct task *goro__simulation_pick(struct machine *m) {
@@ -228,9 +244,8 @@ struct task *goro__simulation_pick(struct machine *m) {
     goro__run_gather(m);
     if (run->running) note_outcome(run, m);
 
-    bool disturbed = goro__simulation_is_disturbed();
-    if (run->paused_until && !disturbed && goro__clock() < run->paused_until) {
-        set_alarm(run, m, run->paused_until);
+    if (is_paused(run)) {
+        set_alarm(run, m, goro__deadline_after(RECHECK_DELAY));
         return NULL;
     }
     struct task *task = choose(run, m);
@@ -239,7 +254,7 @@ struct task *goro__simulation_pick(struct machine *m) {
     if (next != NEVER && (!task || goro__simulation_is_disturbed())) {
         alarm = goro__deadline_after(next - goro__virtual_now());
     }
-    if (run->quiet_since && !task) alarm = earlier(alarm, goro__deadline_after(10 * GORO_MS));
+    if (run->quiet_since && !task) alarm = earlier(alarm, goro__deadline_after(RECHECK_DELAY));
     set_alarm(run, m, alarm);
     return task;
 }

@@ -23,7 +23,7 @@ struct run {
     bool preempted;
     bool has_connections; // set outside the door
     struct goroutine *idle_waiter;
-    int64_t paused_until; // on the real clock
+    _Atomic int64_t paused_until; // on the real clock; or 0
 
     // Only in goro_explore.
     struct goroutine *explorer;

@@ -126,6 +126,24 @@ TEST_PLAIN_ONCE(a_plain_main_thread_is_noted) {
     CHECK_CHILD(without_goro_run, 0, "a plain thread has taken part", "GORO_SEED=1");
 }
 
+static int leave_a_sleeper(void *flag) {
+    go(raise_later(flag));
+    return 0;
+}
+
+CHILD_PLAIN(shuts_down) {
+    atomic_bool flag = false;
+    goro_run(leave_a_sleeper, &flag);
+    CHECK_EQ(goro_shutdown(GORO_MINUTE, NULL, NULL), 0);
+    CHECK(flag);
+}
+
+TEST_PLAIN_ONCE(a_shutdown_lets_the_rest_finish_undisturbed) {
+    struct outcome outcome = RUN_CHILD(shuts_down, "GORO_SEED=1");
+    CHECK_STR(outcome.output, "");
+    CHECK_EQ(outcome.status, 0);
+}
+
 CHILD(reads_a_command) {
     FILE *command = popen("sleep 0.02; echo done", "r"); // NOLINT(cert-env33-c)
     CHECK(command);
