@@ -3,7 +3,7 @@
 #include <goro.h>
 
 #include "platform/copy.h"
-#include "sched/task.h"
+#include "sched/wrapper.h"
 #include "time/later.h"
 
 #include <stdlib.h>
@@ -64,10 +64,15 @@ static void record_panic(goro_group *group, const char *text) {
     goro_ctx_cancel(group->ctx);
 }
 
+static const goro_func *func_of(const void *packed) {
+    return ((const struct member *)packed)->task->func;
+}
+
 static void run_member(void *packed) {
     static const goro_func guarded = {run_task, NULL, "a group's task", sizeof(struct member),
                                       alignof(struct member)};
     struct member *member = packed;
+    take_name_of(func_of(member));
     const char *text = goro_protect(&guarded, member);
     if (text) record_panic(member->group, text);
 }
@@ -98,8 +103,9 @@ static bool take_slot(goro_group *group, bool wait) {
 
 bool goro_group_spawn(goro_group *group, bool wait, const goro_task *task, const void *args,
                       const char *site) {
-    static const goro_func member_func = {run_member, finish_member, "goro_group_go",
-                                          sizeof(struct member), alignof(struct member)};
+    static const struct wrapper wrapper = {{run_member, finish_member, goro__wrapper_name,
+                                            sizeof(struct member), alignof(struct member)},
+                                           func_of};
     const goro_func *func = task->func;
     struct member member = {.group = group, .task = task};
     if (func->size > sizeof member.args || func->align > JOB_ARGS_ALIGN) {
@@ -115,7 +121,7 @@ bool goro_group_spawn(goro_group *group, bool wait, const goro_task *task, const
         return false;
     }
     goro_wg_add(&group->tasks, 1);
-    goro_spawn(&member_func, &member, site);
+    goro_spawn(&wrapper.func, &member, site);
     return true;
 }
 

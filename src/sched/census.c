@@ -2,8 +2,11 @@
 
 #include "sched/job_pool.h"
 #include "sched/switch.h"
+#include "sched/wrapper.h"
 
 #include <inttypes.h>
+
+const char goro__wrapper_name[] = "a group's goroutine";
 
 struct census {
     void (*visit)(const struct origin *origin, const char *state, void *arg);

@@ -50,7 +50,12 @@ static inline void trace_pick(struct machine *m, struct task *task) {
 
 // ---- Inside the door
 
-// With OBSERVER_BLOCK, on the stack of a goroutine whose wait is over.
+// The time, or 0 if there is no block profile.
+static inline int64_t profiled_wait_begins(void) {
+    return observed_by(OBSERVER_BLOCK) ? goro__clock() : 0;
+}
+
+// If that gave a time: on the waiter's stack, once the wait is over.
 void goro__profile_wait(struct machine *m, const char *reason, int64_t began);
 
 // With OBSERVER_MUTEX. An unlock that wakes a waiter takes the blame for how long those in `queue`

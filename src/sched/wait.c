@@ -8,7 +8,7 @@
 static NOINLINE struct machine *park_observed(struct machine *m) {
     const char *reason = m->g->wait_reason;
     if (tracing() && m->p) goro__trace_reason(m->p, reason);
-    int64_t began = observed_by(OBSERVER_BLOCK) ? goro__clock() : 0;
+    int64_t began = profiled_wait_begins();
     m = suspend(m, pick_task(m));
     if (began) goro__profile_wait(m, reason, began);
     return m;
@@ -48,7 +48,9 @@ struct machine *goro__park_until(struct machine *m, const char *reason, int64_t 
         // A plain thread keeps its own time. If another source has won, its ready is on the way.
         disturb_simulation("a plain thread");
         if (simulating()) deadline = goro__deadline_after(deadline - program_now());
+        int64_t began = profiled_wait_begins();
         bool over = goro__plain_wait(m, deadline) || waiter_claim(&timeout->waiter);
+        if (began) goro__profile_wait(m, reason, began);
         return over ? m : goro__park(m, reason);
     }
     timeout->timer.fire = time_out;

@@ -1,6 +1,6 @@
 // goro_wg_go: a goroutine that is counted in a group. The user's call travels inside another.
 #include "platform/copy.h"
-#include "sched/machine.h"
+#include "sched/wrapper.h"
 
 #include <goro/goroutine.h>
 #include <goro/panic.h>
@@ -26,10 +26,13 @@ static void *args_of(struct member *member) {
     return args_fit(member->func) ? member->args.bytes : member->args.allocated;
 }
 
+static const goro_func *func_of(const void *packed) {
+    return ((const struct member *)packed)->func;
+}
+
 static void run_member(void *packed) {
     struct member *member = packed;
-    // Dumps and panics then name the user's function.
-    __atomic_store_n(&this_goroutine()->origin.func, member->func, __ATOMIC_RELAXED);
+    take_name_of(member->func);
     // A panic leaves no group to tell. If a wait returned, main could exit before the report.
     goro_wg *group = member->group;
     member->group = NULL;
@@ -46,8 +49,9 @@ static void drop_member(void *packed) {
 }
 
 void goro_wg_spawn(goro_wg *group, const goro_func *func, const void *args, const char *site) {
-    static const goro_func member_func = {run_member, drop_member, "goro_wg_go",
-                                          sizeof(struct member), alignof(struct member)};
+    static const struct wrapper wrapper = {{run_member, drop_member, goro__wrapper_name,
+                                            sizeof(struct member), alignof(struct member)},
+                                           func_of};
     struct member member;
     member.group = group;
     member.func = func;
@@ -61,5 +65,5 @@ void goro_wg_spawn(goro_wg *group, const goro_func *func, const void *args, cons
     }
     if (func->size) copy_value(args_of(&member), args, func->size);
     goro_wg_add(group, 1);
-    goro_spawn(&member_func, &member, site);
+    goro_spawn(&wrapper.func, &member, site);
 }

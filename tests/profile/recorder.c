@@ -107,8 +107,13 @@ TEST_PLAIN_ONCE(the_variables_give_complete_files_at_exit) {
     struct trace trace = read_trace("trace");
     CHECK_EQ(count_slices(trace, "main", "sleep"), 1);
     CHECK_EQ(count_slices(trace, "exit_early", "end of trace"), 1);
-    CHECK(size_of("block") > 0 && size_of("mutex") > 0);
+    CHECK(size_of("cpu") > 0 && size_of("block") > 0 && size_of("mutex") > 0);
+}
+
+TEST_PLAIN_ONCE(the_variable_profiles_the_first_goroutines_too) {
     require_pprof();
+    enter_scratch_folder();
+    CHECK_CHILD(exits_from_a_goroutine, 0, "", "GORO_CPUPROFILE=cpu");
     CHECK(find_in_top(TOP("cpu"), "early_work").cumulative > 0);
 }
 

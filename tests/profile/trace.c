@@ -77,6 +77,28 @@ TEST(every_yield_and_every_end_is_in_the_trace) {
     CHECK_EQ(count_slices(trace, "yield_often", "finished"), 300);
 }
 
+static int group_task(void) {
+    goro_yield();
+    return 0;
+}
+GORO_TASK(group_task);
+
+TEST_ONCE(a_goroutine_in_a_group_has_its_own_name_from_its_first_run) {
+    enter_scratch_folder();
+    CHECK_EQ(goro_trace_start("trace"), 0);
+    goro_wg members = {0};
+    goro_wg_go(&members, yield_often(1));
+    goro_wg_wait(&members);
+    goro_group *group = goro_group_new(NULL, 0);
+    goro_group_go(group, group_task());
+    CHECK_EQ(goro_group_wait(group), 0);
+    goro_group_end(group);
+    struct trace trace = stop_and_read();
+    CHECK_EQ(count_slices(trace, "yield_often", "yield"), 1);
+    CHECK_EQ(count_slices(trace, "group_task", "yield"), 1);
+    CHECK_EQ(count_slices(trace, "group_task", "finished"), 1);
+}
+
 static void *close_channel(void *channel) {
     goro_chan_close(channel);
     return NULL;

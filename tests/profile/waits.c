@@ -34,13 +34,21 @@ PLANTED void slow_holder(void) {
     KEEP_FRAME();
 }
 
+PLANTED void select_in_vain(void) {
+    goro_select {
+        goro_on_timeout(HOLD) {}
+    } goro_end;
+    KEEP_FRAME();
+}
+
 static void contend(void) {
+    select_in_vain();
     lonely_user();
     slow_holder();
     AWAIT(goro_count() == 0);
 }
 
-TEST_PLAIN(the_mutex_profile_blames_the_holder_and_the_block_profile_shows_the_waiters) {
+TEST_PLAIN_ONCE(the_mutex_profile_blames_the_holder_and_the_block_profile_shows_the_waiters) {
     require_pprof();
     enter_scratch_folder();
     CHECK_EQ(goro_mutex_profile_start("mutex", 0), 0);
@@ -63,6 +71,7 @@ TEST_PLAIN(the_mutex_profile_blames_the_holder_and_the_block_profile_shows_the_w
     CHECK(waited >= least && waited <= most);
     CHECK(find_in_top(top, "slow_holder").cumulative == 0);
     CHECK(!strstr(top, "goro__"));
+    CHECK(find_in_top(TOP("-tagfocus=goroutine=plain", "block"), "select_in_vain").cumulative > 0);
 }
 
 TEST_PLAIN_ONCE(a_profile_is_a_gzip_file_that_no_name_can_corrupt) {

@@ -83,13 +83,14 @@ int goro__recorder_call(struct recorder *recorder, int (*action)(const void *arg
 
 // The lock keeps out the monitor, which runs hooks for the Ps that it takes.
 void goro__between_events(void (*action)(void)) {
-    struct machine *m = enter();
-    goro__stop_world(m->p ? m : NULL);
+    // A plain thread needs no door, and may be inside it already if its wait starts the runtime.
+    struct machine *m = on_plain_thread(this_machine()) ? NULL : enter();
+    goro__stop_world(m);
     scheduler_lock();
     action();
     goro__scheduler_unlock();
     goro__resume_world();
-    leave(m);
+    if (m) leave(m);
 }
 
 void goro__observe_every_wait(unsigned observer) {

@@ -3,6 +3,7 @@
 #include "sched/events.h"
 #include "sched/job_pool.h"
 #include "sched/switch.h"
+#include "sched/wrapper.h"
 
 #include <string.h>
 
@@ -75,10 +76,10 @@ void goro__trace_switch(struct processor *p, struct task *task) {
     ring->reason = task ? "finished" : NULL;
     size_t slots = 1;
     if (task) {
-        const struct origin *origin =
-            task->flags & TASK_JOB ? &job_of(task)->origin : &goroutine_of(task)->origin;
-        event->goroutine = origin->id;
-        slots = add_name(ring, name_of(origin));
+        struct origin origin =
+            task->flags & TASK_JOB ? unwrapped_origin(job_of(task)) : goroutine_of(task)->origin;
+        event->goroutine = origin.id;
+        slots = add_name(ring, name_of(&origin));
     }
     publish(ring, slots);
 }
