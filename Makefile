@@ -8,7 +8,7 @@ MAKEFLAGS += --no-print-directory
 settings = $(CC) $(CFLAGS) $(LDFLAGS) $(CMAKE_FLAGS)
 build = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all demo test soak bench bench-servers install package clean configure
+.PHONY: all demo test soak bench bench-wide bench-servers install package clean configure
 .SILENT:
 .NOTPARALLEL:
 
@@ -31,6 +31,9 @@ soak: configure
 
 bench: configure
 	$(build) --target bench
+
+bench-wide: configure
+	$(build) --target bench_wide
 
 bench-servers: configure
 	$(build) --target bench_servers

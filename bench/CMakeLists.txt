@@ -22,8 +22,12 @@ add_dependencies(bench_programs bench_goro bench_goro_shared)
 
 # Options in BENCH are for one runner, so the servers follow only when there are none.
 add_custom_target(bench
-    COMMAND sh -c "set -f; ./runner $BENCH && if [ -z \"$BENCH\" ]; then servers/runner; fi"
+    COMMAND sh -c "set -f; ./runner -chart \"$PWD/ratios.svg\" $BENCH"
+    COMMAND sh -c "[ -n \"$BENCH\" ] || servers/runner"
     VERBATIM USES_TERMINAL)
 add_dependencies(bench bench_programs)
+
+add_custom_target(bench_wide COMMAND sh -c "set -f; ./runner -wide $BENCH" VERBATIM USES_TERMINAL)
+add_dependencies(bench_wide bench_programs)
 
 add_subdirectory(servers)

@@ -2,6 +2,7 @@ package main
 
 func init() {
 	workloads["elements"] = elements
+	workloads["typed_elements"] = elements
 }
 
 func passSignals(n, capacity int) {

@@ -76,10 +76,30 @@ func finish(operations int) {
 	report("time", float64(elapsed)/float64(operations), "ns")
 }
 
-func reportPercentiles(samples []time.Duration) {
+func finishProgram(items int) {
+	elapsed, cpuPercent := stop()
+	each := float64(elapsed) / float64(items)
+	report("throughput", 1e6/each, "k/s")
+	report("cpu_time", each*cpuPercent/100, "ns")
+}
+
+// now reads one clock, as goro_now does. time.Now would read two.
+func now() time.Duration {
+	return time.Since(startTime)
+}
+
+func reportPercentile(name string, percent int, samples []time.Duration) {
 	slices.Sort(samples)
-	report("median", float64(samples[(len(samples)-1)/2])/1e3, "us")
-	report("p99", float64(samples[(len(samples)-1)*99/100])/1e3, "us")
+	report(name, float64(samples[(len(samples)-1)*percent/100])/1e3, "us")
+}
+
+func reportP99(samples []time.Duration) {
+	reportPercentile("p99", 99, samples)
+}
+
+func reportPercentiles(samples []time.Duration) {
+	reportPercentile("median", 50, samples)
+	reportP99(samples)
 }
 
 func memoryInUse() int {
@@ -142,6 +162,9 @@ func main() {
 			fail("%s is not NAME=NUMBER", setting)
 		}
 		parameters[name] = value
+	}
+	if parameters["main_thread"] != 0 {
+		runtime.LockOSThread()
 	}
 	workload()
 }

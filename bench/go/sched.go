@@ -4,7 +4,6 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 )
 
@@ -95,12 +94,7 @@ func rawSleeps() {
 	var group sync.WaitGroup
 	start()
 	for range goroutines {
-		group.Go(func() {
-			left := syscall.NsecToTimespec(nap.Nanoseconds())
-			// Go's own preemption signal can interrupt the call.
-			for syscall.Nanosleep(&left, &left) == syscall.EINTR {
-			}
-		})
+		group.Go(func() { sleepRaw(nap) })
 	}
 	group.Wait()
 	elapsed, _ := stop()

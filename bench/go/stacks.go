@@ -50,7 +50,7 @@ func throng() {
 	expect(uint64(sum.Load()), sumBelow(n))
 	back := collectUntilBelow(memory + peak/100 + 8e6)
 	report("memory", float64(peak)/float64(n), "B")
-	report("cpu", float64(cpuTime()-cpu)/float64(n), "ns")
+	report("cpu_time", float64(cpuTime()-cpu)/float64(n), "ns")
 	report("back", back, "ms")
 }
 

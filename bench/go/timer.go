@@ -63,13 +63,11 @@ func tickers() {
 	start()
 	for range n {
 		group.Go(func() {
-			ticker := time.NewTicker(time.Millisecond)
+			began, ticker := time.Now(), time.NewTicker(time.Millisecond)
 			defer ticker.Stop()
-			var last time.Time
-			for range ticks {
-				tick := <-ticker.C
-				expect(tick.After(last), true)
-				last = tick
+			// Go's ticks are never early, but those of a thread that was held up may be out of order.
+			for i := range ticks {
+				expect((<-ticker.C).Sub(began) > time.Duration(i)*time.Millisecond, true)
 			}
 		})
 	}

@@ -48,7 +48,8 @@ WORKLOAD(round_trip, "n=1200000 pairs=1 threads=0 work=0") {
     }
     free(pairs);
 }
-ROW(round_trip, round_trip, "unbuffered round trip", .goal = "8x");
+ROW(round_trip, round_trip, "unbuffered round trip", .goal = "8x",
+    .vary = "pairs=5,5000 threads=2 work=100,1000,10000");
 ROW(round_trip_pairs, round_trip, "round trip, 64 pairs", .settings = "n=500000 pairs=64");
 ROW(round_trip_thread, round_trip, "round trip from a plain thread",
     .settings = "n=5000 threads=1");
@@ -102,11 +103,15 @@ WORKLOAD(stream, "n=6000000 capacity=128 senders=1 receivers=1 send_work=0 recei
     uint64_t sent = sum_of_work(sum_below(each), each, stream.send_work);
     expect(stream.total, senders * sum_of_work(sent, each, stream.receive_work));
 }
-ROW(buffered, stream, "buffered (128), 1 to 1", .goal = "4x");
+ROW(buffered, stream, "buffered (128), 1 to 1", .goal = "4x",
+    .vary =
+        "capacity=0,16,100000 senders=10,10000 receivers=10,10000 send_threads=1 receive_threads=1 "
+        "send_work+receive_work=100,1000,10000");
 ROW(buffered_8to8, stream, "buffered (128), 8 to 8", .goal = "4x",
     .settings = "n=5000000 senders=8 receivers=8");
 ROW(pool, stream, "worker pool, unbuffered, 1 to 3", .goal = "6x",
-    .settings = "n=2000000 capacity=0 receivers=3");
+    .settings = "n=2000000 capacity=0 receivers=3",
+    .vary = "receivers=100 receive_work=100,1000,10000");
 ROW(pipeline, stream, "two stages, 6 us of work in each", .goal = "1x",
     .settings = "n=20000 send_work=6000 receive_work=6000");
 ROW(pipeline_unbuffered, stream, "the same pipeline, unbuffered",
@@ -129,4 +134,4 @@ WORKLOAD(make_channel, "n=1500000 capacity=4") {
     finish(n);
     expect(total, n * capacity);
 }
-ROW(make_channel, make_channel, "make and drop a channel");
+ROW(make_channel, make_channel, "make and drop a channel", .vary = "capacity=0,1000 main_thread=1");

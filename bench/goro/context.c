@@ -36,7 +36,7 @@ WORKLOAD(context, "n=600000 goroutines=1 timeout=1 parent=0") {
 }
 ROW(context, context, "context with timeout, then cancel", .goal = "4x");
 ROW(context_child, context, "the same, 8 under one parent", .goal = "1x",
-    .settings = "goroutines=8 parent=1");
+    .settings = "goroutines=8 parent=1", .vary = "goroutines=1000");
 ROW(context_cancel, context, "context with no timeout, then cancel", .goal = "1x",
     .settings = "n=2000000 timeout=0");
 
@@ -56,7 +56,7 @@ WORKLOAD(context_tree, "n=300000") {
     expect(cancelled, n);
     free(nodes);
 }
-ROW(context_tree, context_tree, "build and cancel a tree of contexts", .goal = "1x");
+ROW(context_tree, context_tree, "build and cancel a tree of contexts", .goal = "1x", .fixed = true);
 
 WORKLOAD(context_value, "n=3000000") {
     static const goro_ctx_key outer_key, inner_key;
@@ -73,7 +73,8 @@ WORKLOAD(context_value, "n=3000000") {
     finish(n);
     expect(sum, n);
 }
-ROW(context_value, context_value, "add a value, look one up", .goal = "1x");
+ROW(context_value, context_value, "add a value, look one up", .goal = "1x",
+    .vary = "main_thread=1");
 
 static void never(void) {
     fail("a stopped hook ran");
@@ -91,4 +92,5 @@ WORKLOAD(context_hook, "n=1000000") {
     finish(n);
     expect(stopped, n);
 }
-ROW(context_hook, context_hook, "context AfterFunc, then stop", .goal = "1x");
+ROW(context_hook, context_hook, "context AfterFunc, then stop", .goal = "1x",
+    .vary = "main_thread=1");

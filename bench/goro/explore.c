@@ -32,4 +32,4 @@ WORKLOAD(explore, "n=30000") {
     finish(options.seeds);
     expect(total, 3 * options.seeds);
 }
-ROW(explore, explore, "explore a schedule of 4 goroutines", .goal = "<50000");
+ROW(explore, explore, "explore a schedule of 4 goroutines", .goal = "<50000", .fixed = true);

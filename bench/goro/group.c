@@ -40,7 +40,8 @@ WORKLOAD(error_group, "n=500000 tasks=100 limit=0 work=0") {
     finish(n);
     check_and_free(results, n);
 }
-ROW(error_group, error_group, "error groups of 100, a task", .goal = "1x");
+ROW(error_group, error_group, "error groups of 100, a task", .goal = "1x",
+    .vary = "tasks=1,10000 work=1000 main_thread=1");
 ROW(error_group_limit, error_group, "the same, 8 at a time", .goal = "1x", .settings = "limit=8");
 
 WORKLOAD(parallel_for, "n=2000000 work=100") {
@@ -85,7 +86,7 @@ WORKLOAD(merge, "n=500000 inputs=8 capacity=16") {
     }
     free(inputs);
 }
-ROW(merge, merge, "merge 8 channels, an item", .goal = "1x");
+ROW(merge, merge, "merge 8 channels, an item", .goal = "1x", .vary = "inputs=2,1000 capacity=0");
 
 struct askers {
     goro_flight flight;

@@ -20,6 +20,7 @@ void add_row(struct row *row) {
     if (find_row(row->name)) fail("two rows are named %s", row->name);
     if (!row->goal) row->goal = "";
     if (!row->settings) row->settings = "";
+    if (!row->vary) row->vary = "";
     *rows_end = row;
     rows_end = &row->next;
 }
@@ -58,9 +59,9 @@ void launch(goro_wg *group, bool plain_thread, void (*task)(void *), void *arg) 
 
 static void list_rows(void) {
     for (const struct row *row = rows; row; row = row->next) {
-        printf("%s\t%s\t%s\t%s\t%s %s\t%s %s\n", row->name, row->workload->name, row->title,
+        printf("%s\t%s\t%s\t%s\t%s %s\t%s %s %s\t%s\n", row->name, row->workload->name, row->title,
                row->goal, row->workload->defaults, row->settings, row->shared ? "shared" : "",
-               row->slow ? "slow" : "");
+               row->slow ? "slow" : "", row->fixed ? "fixed" : "", row->vary);
     }
 }
 
@@ -86,10 +87,11 @@ int main(int argc, char **argv) {
         print_usage(argv[0]);
         return 2;
     }
+    define_parameters("main_thread=0");
     define_parameters(row->workload->defaults);
     change_parameters(row->settings);
     for (int i = 2; i < argc; i++) {
         change_parameters(argv[i]);
     }
-    return goro_run(run_row, row);
+    return parameter("main_thread") ? run_row(row) : goro_run(run_row, row);
 }

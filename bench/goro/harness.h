@@ -20,8 +20,13 @@ struct row {
     // "<256": goro's is under 256. "-": none.
     const char *goal;
     const char *settings; // where the row differs from the workload's defaults
-    bool shared;          // runs against the shared library
-    bool slow;            // takes seconds, so gets one round by default
+    // The variants that the wide table adds, each of which changes one thing. "work=0,100 a+b=5"
+    // gives three, the last with both a and b at 5. Every workload also takes main_thread=1, which
+    // runs its body on the plain main thread and not as a goroutine.
+    const char *vary;
+    bool fixed;  // n is the size of the problem, so the wide table may not choose it
+    bool shared; // runs against the shared library
+    bool slow;   // takes seconds, so gets one round, and only its variants are wide
     struct row *next;
 };
 

@@ -29,7 +29,8 @@ WORKLOAD(mutex, "n=8000000 goroutines=8 work=0") {
     finish(each * goroutines);
     expect(counter.sum, goroutines * sum_of_work(sum_below(each), each, counter.work));
 }
-ROW(mutex, mutex, "mutex, 8 goroutines", .goal = "2x");
+ROW(mutex, mutex, "mutex, 8 goroutines", .goal = "2x",
+    .vary = "goroutines=1000,100000 work=1000,10000");
 ROW(mutex_alone, mutex, "mutex, 1 goroutine", .settings = "goroutines=1");
 ROW(mutex_work, mutex, "mutex, 8 goroutines, 200 ns between turns",
     .settings = "n=1000000 work=200");

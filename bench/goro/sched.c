@@ -31,7 +31,7 @@ WORKLOAD(yield, "n=3000000 goroutines=100") {
     finish(yielders.each * goroutines);
     expect(yielders.total, yielders.each * goroutines);
 }
-ROW(yield, yield, "yield among 100 goroutines", .goal = "12x");
+ROW(yield, yield, "yield among 100 goroutines", .goal = "12x", .vary = "goroutines=1,10,1000");
 ROW(yield_many, yield, "yield among 10,000 goroutines", .settings = "n=1000000 goroutines=10000");
 ROW(yield_shared, yield, "yield, shared library", .settings = "n=1000000", .shared = true);
 
@@ -62,7 +62,8 @@ WORKLOAD(spawn, "n=1500000 batch=1000 work=0") {
     expect(sum, rounds * sum_of_work(sum_below(batch), batch, nanoseconds));
     free(results);
 }
-ROW(spawn, spawn, "spawn and finish, 1,000 at a time", .goal = "20x");
+ROW(spawn, spawn, "spawn and finish, 1,000 at a time", .goal = "20x",
+    .vary = "batch=10,100000,1000000 main_thread=1 work=100,1000,10000");
 ROW(fanout, spawn, "32 jobs of 1 us, wait, repeat", .goal = "1.2x",
     .settings = "n=200000 batch=32 work=1000");
 ROW(spawn_one, spawn, "spawn and finish, one at a time", .settings = "n=400000 batch=1");
@@ -98,7 +99,7 @@ WORKLOAD(skynet, "n=1000000") {
     finish(leaves);
     expect(sum, sum_below(leaves));
 }
-ROW(skynet, skynet, "skynet, a million leaves", .goal = "4x");
+ROW(skynet, skynet, "skynet, a million leaves", .goal = "4x", .fixed = true);
 
 #define RAW_NAP (100 * GORO_MS)
 

@@ -23,7 +23,8 @@ WORKLOAD(sleepers, "n=100000 naps=10") {
     goro_wg_wait(&group);
     finish(goroutines * (size_t)naps);
 }
-ROW(sleepers, sleepers, "100,000 sleep 1 ms, 10 times", .goal = "2x");
+ROW(sleepers, sleepers, "100,000 sleep 1 ms, 10 times", .goal = "2x", .vary = "n=1000",
+    .fixed = true);
 
 static void spin(void *over) {
     while (!*(atomic_bool *)over) {}
@@ -51,6 +52,6 @@ WORKLOAD(lateness, "n=300 microseconds=100 spinners=0") {
     report_percentiles(samples, count);
     free(samples);
 }
-ROW(late_idle, lateness, "100 us sleep, idle, late by", .goal = "10x -");
+ROW(late_idle, lateness, "100 us sleep, idle, late by", .goal = "10x -", .fixed = true);
 ROW(late_busy, lateness, "1 ms sleep, 4 spinners, late by", .goal = "8x 8x",
     .settings = "n=100 microseconds=1000 spinners=4", .slow = true);

@@ -63,7 +63,7 @@ WORKLOAD(throng, "n=1000000 wave=500000 compact=0") {
     expect(throng.sum, sum_below(n));
     double return_time = await_memory_below(memory + peak / 100 + 8e6);
     report("memory", peak / (double)n, "B");
-    report("cpu", (cpu_time() - cpu) / (double)n, "ns");
+    report("cpu_time", (cpu_time() - cpu) / (double)n, "ns");
     report("back", return_time, "ms");
     goro_release(throng.gate);
 }

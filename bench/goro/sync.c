@@ -84,7 +84,8 @@ WORKLOAD(rwmutex, "n=10000000 goroutines=8 plain=0 period=1000") {
     time_workers(read_and_write, &table, &table.each);
     expect(table.version, table.each / table.period * parameter("goroutines"));
 }
-ROW(rwmutex, rwmutex, "rwmutex, 1 write in 1,000", .goal = "2x");
+ROW(rwmutex, rwmutex, "rwmutex, 1 write in 1,000", .goal = "2x",
+    .vary = "goroutines=1,1000 plain=1");
 ROW(rwmutex_reads, rwmutex, "rwmutex, reads only", .settings = "period=1000000000");
 ROW(rwmutex_tenth, rwmutex, "rwmutex, 1 write in 10", .settings = "n=4000000 period=10");
 ROW(rwmutex_writes, rwmutex, "rwmutex, writes only", .settings = "n=3000000 period=1");
@@ -107,7 +108,7 @@ WORKLOAD(waitgroup, "n=6000000 goroutines=8 plain=0") {
     time_workers(add_and_finish, &tally, &tally.each);
     goro_wg_wait(&tally.group); // a miscount panics, or deadlocks here
 }
-ROW(waitgroup, waitgroup, "wait group, add and done, 8 goroutines");
+ROW(waitgroup, waitgroup, "wait group, add and done, 8 goroutines", .vary = "plain=1");
 
 static void add_index(size_t *slot, size_t index) {
     *slot += index;
@@ -132,7 +133,7 @@ WORKLOAD(waitgroup_go, "n=1000000 batch=100") {
     expect(sum, rounds * sum_below(batch));
     free(slots);
 }
-ROW(waitgroup_go, waitgroup_go, "wait group's Go, 100 to a new group");
+ROW(waitgroup_go, waitgroup_go, "wait group's Go, 100 to a new group", .vary = "batch=1,10000");
 
 static void count_call(void *calls) {
     ++*(size_t *)calls;
@@ -179,7 +180,7 @@ WORKLOAD(cond, "n=1000000 goroutines=2 plain=0") {
     size_t total = time_workers(take_turns, &ring, &ring.each);
     expect(ring.turn, total);
 }
-ROW(cond, cond, "condition, two take turns");
+ROW(cond, cond, "condition, two take turns", .vary = "plain=1");
 ROW(cond_broadcast, cond, "condition, 16 take turns by broadcast",
     .settings = "n=100000 goroutines=16");
 
@@ -222,7 +223,7 @@ WORKLOAD(sync_pool, "n=20000000 goroutines=8 plain=0") {
     goro_pool_drain(&lender.pool);
     expect(lender.uses, total);
 }
-ROW(sync_pool, sync_pool, "pool, get and put, 8 goroutines");
+ROW(sync_pool, sync_pool, "pool, get and put, 8 goroutines", .vary = "plain=1");
 
 struct gate {
     size_t each, yields;
@@ -248,6 +249,6 @@ WORKLOAD(semaphore, "n=3000000 goroutines=8 plain=0 size=4 yields=0") {
     size_t total = time_workers(pass_through, &gate, &gate.each);
     expect(gate.passed, total);
 }
-ROW(semaphore, semaphore, "semaphore of 4, 8 goroutines");
+ROW(semaphore, semaphore, "semaphore of 4, 8 goroutines", .vary = "goroutines=1000 plain=1");
 ROW(semaphore_full, semaphore, "semaphore of 4, held across a yield",
     .settings = "n=800000 yields=1");

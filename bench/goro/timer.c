@@ -20,7 +20,7 @@ WORKLOAD(timer, "n=1000000 pending=1") {
     expect(stopped, rounds * pending);
     free(timers);
 }
-ROW(timer, timer, "make a timer, then stop it", .goal = "1x");
+ROW(timer, timer, "make a timer, then stop it", .goal = "1x", .vary = "pending=1000 main_thread=1");
 ROW(timer_million, timer, "the same, a million pending", .goal = "1x",
     .settings = "pending=1000000");
 
@@ -36,7 +36,7 @@ WORKLOAD(timer_reset, "n=3000000 sooner=0") {
     finish(n);
     expect(pending, n);
 }
-ROW(timer_reset, timer_reset, "put off a pending timer", .goal = "1x");
+ROW(timer_reset, timer_reset, "put off a pending timer", .goal = "1x", .vary = "main_thread=1");
 ROW(timer_sooner, timer_reset, "bring it forward", .goal = "1x", .settings = "sooner=1");
 
 WORKLOAD(after_func, "n=300000") {
@@ -50,7 +50,7 @@ WORKLOAD(after_func, "n=300000") {
     goro_wg_wait(&calls);
     finish(n);
 }
-ROW(after_func, after_func, "AfterFunc, 1 ms, run", .goal = "1x");
+ROW(after_func, after_func, "AfterFunc, 1 ms, run", .goal = "1x", .fixed = true);
 
 static void take_ticks(void *count) {
     goro_timer ticker = goro_ticker_new(GORO_MS);
@@ -73,4 +73,4 @@ WORKLOAD(tickers, "n=20000 ticks=30") {
     goro_wg_wait(&group);
     finish(n * ticks);
 }
-ROW(tickers, tickers, "20,000 tickers of 1 ms, a tick", .goal = "1x");
+ROW(tickers, tickers, "20,000 tickers of 1 ms, a tick", .goal = "1x", .fixed = true);

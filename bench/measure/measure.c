@@ -93,17 +93,32 @@ void finish(size_t operations) {
     report("time", stop().nanoseconds / (double)operations, "ns");
 }
 
+void finish_program(size_t items) {
+    struct interval interval = stop();
+    double each = interval.nanoseconds / (double)items;
+    report("throughput", 1e6 / each, "k/s");
+    report("cpu_time", each * interval.cpu_percent / 100, "ns");
+}
+
 static int compare_samples(const void *left, const void *right) {
     int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
     return (a > b) - (a < b);
 }
 
-void report_percentiles(int64_t *samples, size_t count) {
+static void report_percentile(const char *name, size_t percent, int64_t *samples, size_t count) {
     if (count == 0) fail("there are no samples");
     qsort(samples, count, sizeof *samples, compare_samples);
-    int64_t median = samples[(count - 1) / 2], p99 = samples[(count - 1) * 99 / 100];
-    report("median", (double)median / 1e3, "us");
-    report("p99", (double)p99 / 1e3, "us");
+    int64_t sample = samples[(count - 1) * percent / 100];
+    report(name, (double)sample / 1e3, "us");
+}
+
+void report_p99(int64_t *samples, size_t count) {
+    report_percentile("p99", 99, samples, count);
+}
+
+void report_percentiles(int64_t *samples, size_t count) {
+    report_percentile("median", 50, samples, count);
+    report_p99(samples, count);
 }
 
 double memory_in_use(void) {

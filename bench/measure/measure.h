@@ -21,7 +21,7 @@ void change_parameters(const char *settings);
 
 size_t parameter(const char *name);
 
-// Prints one figure for the runner. Smaller must mean better.
+// Prints one figure for the runner. Smaller must mean better, unless the unit ends in "/s".
 void report(const char *name, double value, const char *unit);
 
 struct interval {
@@ -33,8 +33,12 @@ void start(void);
 struct interval stop(void);
 void finish(size_t operations);
 
-// Sorts samples in nanoseconds, and reports their median and 99th percentile.
+// Stops the clock, and reports a whole program's throughput and its CPU time for one item.
+void finish_program(size_t items);
+
+// Sorts samples in nanoseconds, and reports their median and 99th percentile, or only the second.
 void report_percentiles(int64_t *samples, size_t count);
+void report_p99(int64_t *samples, size_t count);
 
 // Resident memory and page tables, in bytes.
 double memory_in_use(void);

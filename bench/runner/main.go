@@ -9,31 +9,36 @@ import (
 	"math"
 	"os"
 	"regexp"
-	"runtime"
 	"strconv"
 	"strings"
 	"time"
 )
 
 type options struct {
-	filter   *regexp.Regexp
-	goals    bool
-	list     bool
-	rounds   int
-	procs    []int
-	scale    float64
-	settings []string
-	peers    []string
-	timeout  time.Duration
+	filter     *regexp.Regexp
+	goals      bool
+	limits     bool
+	wide       bool
+	markdown   bool
+	chart      string
+	budget     time.Duration
+	slowRounds int
+	list       bool
+	rounds     int
+	procs      []int
+	scale      float64
+	settings   []string
+	peers      []string
+	timeout    time.Duration
 }
 
 func parseOptions() (options, error) {
-	o := options{filter: regexp.MustCompile(""), procs: []int{1, 2}}
+	o := options{filter: regexp.MustCompile("")}
 	flag.Func("run", "run only the rows whose names match this `regexp`", func(text string) (err error) {
 		o.filter, err = regexp.Compile(text)
 		return err
 	})
-	flag.Func("procs", "`list` of GOMAXPROCS values (default 1,2)", func(text string) error {
+	flag.Func("procs", "`list` of GOMAXPROCS values (default 1,2; with -wide 1,2,16)", func(text string) error {
 		o.procs = nil
 		for field := range strings.SplitSeq(text, ",") {
 			procs, err := strconv.Atoi(field)
@@ -49,15 +54,36 @@ func parseOptions() (options, error) {
 		return nil
 	})
 	peers := flag.String("peers", "go,fiber", "`list` of what to run beside goro; may be empty")
-	flag.BoolVar(&o.goals, "goals", false, "run only the rows that have a goal")
+	flag.BoolVar(&o.goals, "goals", false, "run only the rows whose goal is a ratio to Go")
+	flag.BoolVar(&o.limits, "limits", false, "run only the rows whose goal is a limit on goro's own figure")
+	flag.BoolVar(&o.wide, "wide", false, "run every row and its variants beside Go, and sort them by ratio")
+	flag.DurationVar(&o.budget, "budget", 170*time.Second, "the time that -wide may take")
+	flag.BoolVar(&o.markdown, "markdown", false, "print the table as Markdown")
+	flag.StringVar(&o.chart, "chart", "", "draw the ratios that have a goal in this SVG `file`")
 	flag.BoolVar(&o.list, "list", false, "print the commands of each row, and run nothing")
-	flag.IntVar(&o.rounds, "rounds", 0, "runs of each program for each row (default 3; 1 for slow rows and those without a goal)")
+	flag.IntVar(&o.rounds, "rounds", 0, "runs of each program for each row (default 3; 1 for those without a goal)")
+	flag.IntVar(&o.slowRounds, "slow-rounds", 1, "the same for the rows that take seconds")
 	flag.Float64Var(&o.scale, "scale", 1, "multiply each row's parameter n by this")
 	flag.DurationVar(&o.timeout, "timeout", time.Minute, "fail a run that takes longer than this")
 	flag.Parse()
 
 	o.peers = strings.FieldsFunc(*peers, func(r rune) bool { return r == ',' })
+	if o.procs == nil {
+		o.procs = []int{1, 2}
+		if o.wide {
+			o.procs = append(o.procs, 16)
+		}
+	}
+	if o.wide {
+		o.peers = []string{"go"}
+	}
 	switch {
+	case o.wide && o.chart != "":
+		return o, errors.New("-chart draws goals, and -wide has none")
+	case o.slowRounds < 1:
+		return o, errors.New("-slow-rounds must be positive")
+	case o.budget <= 0:
+		return o, errors.New("-budget must be positive")
 	case flag.NArg() > 0:
 		return o, fmt.Errorf("unexpected argument %q: choose rows with -run", flag.Arg(0))
 	case o.rounds < 0:
@@ -71,12 +97,45 @@ func parseOptions() (options, error) {
 // roundsFor keeps a whole run to a few minutes, unless the user has chosen.
 func (o options) roundsFor(r row) int {
 	switch {
+	case r.slow:
+		return o.slowRounds
 	case o.rounds > 0:
 		return o.rounds
-	case r.slow || r.goals == nil:
+	case r.goals == nil:
 		return 1
 	}
 	return 3
+}
+
+func runTable(programs []program, rows []row, o options) error {
+	began := time.Now()
+	table := startTable(programs, rows, o)
+	var all []line
+	var failures []error
+	for _, r := range rows {
+		for _, procs := range o.procs {
+			outcomes := measure(programs, r, procs, o.roundsFor(r), o)
+			lines := linesOf(programs, r, procs, outcomes)
+			table.print(lines)
+			all = append(all, lines...)
+			failures = append(failures, failureOf(outcomes))
+		}
+	}
+	if judged := count(all, func(l line) bool { return l.verdict != unjudged }); judged > 0 {
+		fmt.Printf("\nGoals met: %d of %d, measured in %v.\n",
+			count(all, func(l line) bool { return l.verdict == met }), judged, time.Since(began).Round(time.Second))
+	}
+	if o.chart != "" {
+		switch err := writeChart(o.chart, all, o.procs); err {
+		case nil:
+			fmt.Fprintln(os.Stderr, "bench: the chart is in", o.chart)
+		case errNothingToChart:
+			fmt.Fprintln(os.Stderr, "bench:", err)
+		default:
+			failures = append(failures, err)
+		}
+	}
+	return errors.Join(failures...)
 }
 
 func run() error {
@@ -101,24 +160,10 @@ func run() error {
 		}
 		return nil
 	}
-
-	fmt.Printf("Medians on %d CPUs, with %s. A ratio is the peer's figure over goro's:\n",
-		runtime.NumCPU(), runtime.Version())
-	fmt.Print("above 1, goro is ahead. Times are for one operation. A CPU of 100% is one busy core.\n\n")
-	table := newTable(programs, rows)
-	table.printHeading()
-	var failures []error
-	for _, r := range rows {
-		for _, procs := range o.procs {
-			outcomes := measure(programs, r, procs, o)
-			table.printRow(r, procs, o.roundsFor(r), outcomes)
-			for _, outcome := range outcomes {
-				failures = append(failures, outcome.failure)
-			}
-		}
+	if o.wide {
+		return runWide(programs, rows, o)
 	}
-	table.printSummary()
-	return errors.Join(failures...)
+	return runTable(programs, rows, o)
 }
 
 func main() {

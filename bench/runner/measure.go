@@ -23,8 +23,9 @@ type program struct {
 }
 
 const (
-	exitUnsupported = 77    // how a peer declines a row
-	cpuFigure       = "cpu" // shown in a column, not on a line of its own
+	exitUnsupported = 77     // how a peer declines a row
+	cpuFigure       = "cpu"  // shown in a column, not on a line of its own
+	timeFigure      = "time" // what finish reports
 )
 
 var knownPeers = map[string]program{
@@ -61,7 +62,7 @@ func findPrograms(peers []string) ([]program, error) {
 }
 
 func (p program) commandLine(r row) []string {
-	words := []string{p.path, r.name}
+	words := []string{p.path, r.declaredAs}
 	if p.peer {
 		words[1] = r.workload
 	} else if r.shared {
@@ -77,6 +78,17 @@ type outcome struct {
 	figures []figure // in the order reported
 	samples map[string][]float64
 	failure error
+}
+
+func newOutcome() outcome {
+	return outcome{samples: map[string][]float64{}}
+}
+
+func failureOf(outcomes []outcome) (err error) {
+	for _, o := range outcomes {
+		err = errors.Join(err, o.failure)
+	}
+	return err
 }
 
 func (o *outcome) record(report string) error {
@@ -131,12 +143,12 @@ func runOnce(p program, r row, procs int, o options, into *outcome) error {
 }
 
 // measure returns an outcome for each program.
-func measure(programs []program, r row, procs int, o options) []outcome {
+func measure(programs []program, r row, procs, rounds int, o options) []outcome {
 	outcomes := make([]outcome, len(programs))
 	for i := range outcomes {
-		outcomes[i].samples = map[string][]float64{}
+		outcomes[i] = newOutcome()
 	}
-	for range o.roundsFor(r) {
+	for range rounds {
 		for i, p := range programs {
 			if outcomes[i].failure == nil && (procs == 1 || !p.oneThread) {
 				outcomes[i].failure = runOnce(p, r, procs, o, &outcomes[i])

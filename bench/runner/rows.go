@@ -16,7 +16,9 @@ type row struct {
 	name, workload, title string
 	goals                 []goal // one for each figure, in the order reported
 	parameters            map[string]int
-	shared, slow          bool
+	declaredAs            string // the name, before a variant adds to it
+	axes                  []string
+	shared, slow, fixed   bool
 }
 
 // A goal is a least ratio to Go ("4x"), a limit on goro's own figure ("<256"), or neither ("-").
@@ -49,8 +51,9 @@ func parseSetting(setting string) (name string, value int, err error) {
 func parseRow(line string) (row, error) {
 	fields := strings.Split(line, "\t")
 	name, workload, title, goals, settings, flags := fields[0], fields[1], fields[2], fields[3], fields[4], fields[5]
-	r := row{name: name, workload: workload, title: title, parameters: map[string]int{},
-		shared: strings.Contains(flags, "shared"), slow: strings.Contains(flags, "slow")}
+	r := row{name: name, declaredAs: name, workload: workload, title: title, parameters: map[string]int{},
+		shared: strings.Contains(flags, "shared"), slow: strings.Contains(flags, "slow"),
+		fixed: strings.Contains(flags, "fixed"), axes: strings.Fields(fields[6])}
 	for text := range strings.FieldsSeq(goals) {
 		g, err := parseGoal(text)
 		if err != nil {
@@ -127,9 +130,19 @@ func chooseRows(goro program, o options) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows = slices.DeleteFunc(rows, func(r row) bool {
-		return !o.filter.MatchString(r.name) || o.goals && r.goals == nil
-	})
+	if o.goals || o.limits {
+		rows = slices.DeleteFunc(rows, func(r row) bool {
+			return !slices.ContainsFunc(r.goals, func(g goal) bool {
+				return o.goals && g.ratio > 0 || o.limits && g.limit > 0
+			})
+		})
+	}
+	if o.wide {
+		if rows, err = widen(rows); err != nil {
+			return nil, err
+		}
+	}
+	rows = slices.DeleteFunc(rows, func(r row) bool { return !o.filter.MatchString(r.name) })
 	if len(rows) == 0 {
 		return nil, errors.New("no row matches -run (see -list)")
 	}

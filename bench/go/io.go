@@ -1,0 +1,153 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+func init() {
+	workloads["pipe_trip"] = pipeTrip
+	workloads["tcp_trip"] = tcpTrip
+	workloads["udp_trip"] = udpTrip
+	workloads["dial"] = dial
+	workloads["read_lines"] = readLines
+	workloads["copy"] = copyPipes
+	workloads["signals"] = signals
+}
+
+func must[T any](value T, err error) T {
+	expect(err, nil)
+	return value
+}
+
+func openPipe() (in, out *os.File) {
+	in, out, err := os.Pipe()
+	expect(err, nil)
+	return in, out
+}
+
+func echoWords(in io.Reader, out io.Writer) {
+	for word := make([]byte, 8); ; must(out.Write(word)) {
+		if size, _ := in.Read(word); size != len(word) {
+			return
+		}
+	}
+}
+
+func timeTrips(in io.ReadCloser, out io.WriteCloser) {
+	n, word := parameter("n"), make([]byte, 8)
+	var sum uint64
+	start()
+	for i := range n {
+		binary.NativeEndian.PutUint64(word, uint64(i))
+		must(out.Write(word))
+		expect(must(in.Read(word)), len(word))
+		sum += binary.NativeEndian.Uint64(word)
+	}
+	finish(n)
+	expect(sum, sumBelow(n))
+	out.Close()
+	in.Close()
+}
+
+func pipeTrip() {
+	thereIn, thereOut := openPipe()
+	backIn, backOut := openPipe()
+	go echoWords(thereIn, backOut)
+	timeTrips(backIn, thereOut)
+}
+
+func tcpTrip() {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	client := must(net.Dial("tcp", listener.Addr().String()))
+	server := must(listener.Accept())
+	go echoWords(server, server)
+	timeTrips(client, client)
+}
+
+func udpTrip() {
+	server := must(net.ListenPacket("udp", "127.0.0.1:0")).(*net.UDPConn)
+	client := must(net.Dial("udp", server.LocalAddr().String()))
+	go func() {
+		for word := make([]byte, 8); ; {
+			size, from, _ := server.ReadFromUDPAddrPort(word)
+			if size != len(word) {
+				return
+			}
+			must(server.WriteToUDPAddrPort(word, from))
+		}
+	}()
+	timeTrips(client, client)
+}
+
+func dial() {
+	n, listener := parameter("n"), must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	address := listener.Addr().String()
+	start()
+	for range n {
+		client := must(net.Dial("tcp", address))
+		expect(must(listener.Accept()).Close(), nil)
+		expect(client.Close(), nil)
+	}
+	finish(n)
+}
+
+const lineSize, blockSize = 64, 1 << 16
+
+func writeLines(out *os.File, size int) {
+	block := bytes.Repeat(append(bytes.Repeat([]byte{'x'}, lineSize-1), '\n'), blockSize/lineSize)
+	for size > 0 {
+		size -= must(out.Write(block[:min(size, blockSize)]))
+	}
+	out.Close()
+}
+
+func readLines() {
+	in, out := openPipe()
+	defer in.Close()
+	lines := bufio.NewScanner(in)
+	n, whole := startEach()
+	go writeLines(out, n*lineSize)
+	for lines.Scan() && len(lines.Bytes()) == lineSize-1 {
+		whole++
+	}
+	finishEach(n, whole)
+}
+
+func copyPipes() {
+	firstIn, firstOut := openPipe()
+	secondIn, secondOut := openPipe()
+	defer secondIn.Close()
+	n, total, block := parameter("n"), 0, make([]byte, blockSize)
+	start()
+	go writeLines(firstOut, n*1024)
+	go func() {
+		must(io.Copy(secondOut, firstIn))
+		firstIn.Close()
+		secondOut.Close()
+	}()
+	for got := -1; got != 0; total += got {
+		got, _ = secondIn.Read(block)
+	}
+	finish(n)
+	expect(total, n*1024)
+}
+
+func signals() {
+	n, self, arrivals := parameter("n"), os.Getpid(), make(chan os.Signal, 1)
+	signal.Notify(arrivals, syscall.SIGUSR1)
+	start()
+	for range n {
+		expect(syscall.Kill(self, syscall.SIGUSR1), nil)
+		expect(<-arrivals, os.Signal(syscall.SIGUSR1))
+	}
+	finish(n)
+}
