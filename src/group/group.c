@@ -30,10 +30,15 @@ struct member {
 static char lost_text[] = "a task panicked, and there was no memory for its text";
 
 goro_group *goro_group_new(goro_ctx *parent, size_t limit) {
+    // Each of the three steps may panic.
+    goro_ctx *ctx = goro_with_cancel(parent);
+    goro_defer_release(ctx);
+    goro_chan(goro_unit) slots = NULL;
+    if (limit) slots = goro_make(goro_unit, limit < INT32_MAX ? limit : INT32_MAX);
+    goro_defer_release(slots);
     goro_group *group = malloc(sizeof *group);
     if (!group) goro_panic("out of memory for a group");
-    *group = (goro_group){.ctx = goro_with_cancel(parent)};
-    if (limit) group->slots = goro_make(goro_unit, limit < INT32_MAX ? limit : INT32_MAX);
+    *group = (goro_group){.ctx = goro_retain(ctx), .slots = goro_retain(slots)};
     return group;
 }
 

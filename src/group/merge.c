@@ -94,15 +94,22 @@ void *goro_chan_merge(goro_ctx *ctx, const void *inputs, size_t count, size_t el
             goro_panic("merge of channels whose elements differ in size");
         }
     }
+    // Each step may panic, so what has been made is held by a deferred release until the end.
+    goro_ctx *taking = goro_with_cancel(ctx);
+    goro_defer_release(taking);
+    goro_ctx *listening = goro_with_cancel(NULL);
+    goro_defer_release(listening);
     size_t stride = round_up(element_size, CACHE_LINE), size;
     bool fits = !__builtin_mul_overflow(count, stride, &size) && size <= PTRDIFF_MAX / 2;
     struct merge *merge = fits ? malloc(sizeof *merge + size) : NULL;
     if (!merge) goro_panic("out of memory for a merge");
     goro__channel_init(&merge->output, element_size, 0, merge, abandon);
-    merge->taking = goro_with_cancel(ctx);
-    merge->listening = goro_with_cancel(NULL);
+    merge->taking = goro_retain(taking);
+    merge->listening = goro_retain(listening);
     atomic_init(&merge->forwarders, 1);
     atomic_init(&merge->holds, 2);
+    goro_defer(goro_object_release(&merge->output));
     start_forwarders(merge, inputs, count, stride);
+    goro_object_retain(&merge->output);
     return &merge->output;
 }

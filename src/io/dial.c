@@ -53,6 +53,13 @@ static void end_attempt(struct dial *dial, size_t index) {
     goro_fd_close(dial->sockets[index]);
 }
 
+static void end_all_attempts(struct dial *dial) {
+    for (size_t i = 0; i < dial->started; i++) {
+        end_attempt(dial, i);
+    }
+}
+GORO_FUNC(end_all_attempts, struct dial *);
+
 // Returns the index of the attempt that connected, or a negative errno value.
 static int race(struct dial *dial) {
     const struct endpoints *endpoints = &dial->endpoints;
@@ -96,13 +103,11 @@ int goro_dial(goro_ctx *ctx, const char *network, const char *address, goro_fd *
     struct dial dial = {.ctx = ctx};
     int error = goro__endpoints_find(ctx, network, address, TO_DIAL, &dial.endpoints);
     if (error) return error;
+    goro_defer(end_all_attempts(&dial)); // a wait may panic for lack of memory
     int winner = race(&dial);
     if (winner >= 0) {
         *connection = dial.sockets[winner];
         dial.sockets[winner] = (goro_fd){0};
-    }
-    for (size_t i = 0; i < dial.started; i++) {
-        end_attempt(&dial, i);
     }
     return winner < 0 ? winner : 0;
 }

@@ -78,6 +78,19 @@ static long accept_one(goro_ctx *ctx, goro_fd listener, struct nature *nature) {
     return result;
 }
 
+// The connection has left the kernel's queue, so it too waits out a shortage.
+static int open_connection(goro_ctx *ctx, goro_fd listener, const struct nature *nature,
+                           goro_fd *connection) {
+    int error = 0;
+    for (goro_duration pause = 0; !error;) {
+        error = goro__descriptor_open(nature, connection);
+        if (!is_shortage(error)) break;
+        error = goro__pause(ctx, &listener, &pause);
+    }
+    if (error) goro__nature_discard(nature);
+    return error;
+}
+
 int goro_accept(goro_ctx *ctx, goro_fd listener, goro_fd *connection) {
     *connection = (goro_fd){0};
     for (goro_duration pause = 0;;) {
@@ -86,7 +99,7 @@ int goro_accept(goro_ctx *ctx, goro_fd listener, goro_fd *connection) {
         if (result >= 0) {
             // An adopted listener has no defaults to pass on.
             if (!nature.tcp) goro__socket_set_tcp_defaults(nature.number);
-            result = goro__socket_finish(&nature, 0, connection);
+            return open_connection(ctx, listener, &nature, connection);
         }
         if (!is_shortage(result)) return (int)result;
         int error = goro__pause(ctx, &listener, &pause);

@@ -151,7 +151,6 @@ static void unsubscribe(struct object *object) {
     goro__edges_forget(&subscriber->channel);
     free(subscriber);
 }
-GORO_FUNC(unsubscribe, struct object *);
 
 static bool may_be_caught(int signal) {
     return signal >= 1 && signal <= LAST_SIGNAL && signal != SIGKILL && signal != SIGSTOP &&
@@ -202,15 +201,25 @@ int goro_signal_chan_list(void *chan, const int *list) {
     return error;
 }
 
+static void do_nothing(void *args) {
+    (void)args;
+}
+
+static void drop_subscriber(void *args) {
+    unsubscribe(&(*(struct subscriber **)args)->channel.object);
+}
+
 int goro_signal_ctx_list(goro_ctx *parent, goro_ctx **ctx, const int *list) {
+    // As a `drop`, it also runs if there is no memory for the hook.
+    static const goro_func ending = {do_nothing, drop_subscriber, "goro_signal_ctx", sizeof(void *),
+                                     alignof(void *)};
+    *ctx = NULL;
     struct subscriber *subscriber = NULL;
     goro_ctx *child = goro_with_cancel(parent);
+    goro_defer_release(child);
     int error = subscribe(list, child, &subscriber);
-    if (error) {
-        goro_ctx_end(child);
-    } else {
-        goro_go_when_done(child, unsubscribe(&subscriber->channel.object));
-    }
-    *ctx = error ? NULL : child;
-    return error;
+    if (error) return error;
+    goro_hook_detach(goro_hook_new(child, &ending, (const void *)&subscriber, GORO__SITE));
+    *ctx = goro_retain(child);
+    return 0;
 }
