@@ -91,6 +91,10 @@ static bool is_frozen(struct arena *arena, size_t index) {
     return index < arena->slot_count && load_acquire(&annex_at(arena, index)->saved);
 }
 
+static size_t stretch_budget(void) {
+    return goro__guard_budget() / 2;
+}
+
 // How many stretches the slots from `first` to before `end` would add by being frozen: -1, 0 or 1.
 static int stretches_added(struct arena *arena, size_t first, size_t end) {
     return arena->has_markers ? 0 : 1 - is_frozen(arena, first - 1) - is_frozen(arena, end);
@@ -138,7 +142,7 @@ static void thaw_slot(struct arena *arena, size_t index) {
 // If the budget forbids splitting the stretch, this eats into it from its nearer end.
 static void thaw(struct arena *arena, size_t index) {
     if (!is_frozen(arena, index)) return;
-    if (stretches_added(arena, index, index + 1) < 0 && stretches >= goro__stretch_budget()) {
+    if (stretches_added(arena, index, index + 1) < 0 && stretches >= stretch_budget()) {
         size_t reach = 1;
         while (is_frozen(arena, index - reach - 1) && is_frozen(arena, index + reach + 1)) {
             reach++;
@@ -252,7 +256,7 @@ bool goro__freeze(const struct run *run, char *const *stack_pointers) {
     if (!arena->shadow) arena->shadow = map_shadow(arena);
     // Half of the budget is kept for the splits that thawing makes.
     bool affordable =
-        stretches_added(arena, run->first, run->end) <= 0 || stretches < goro__stretch_budget() / 2;
+        stretches_added(arena, run->first, run->end) <= 0 || stretches < stretch_budget() / 2;
     bool frozen = arena->shadow && affordable && freeze(run, stack_pointers);
     spin_unlock(&lock);
     return frozen;

@@ -20,8 +20,8 @@ bool goro__guard_markers_work(char *guard) {
            SYSTEM_CALL(SYS_clock_gettime, CLOCK_MONOTONIC, guard) == -EFAULT;
 }
 
-// Guards and frozen stacks together leave the program half of its mappings.
-size_t goro__stretch_budget(void) {
+// Guards take half of the mappings that the process may have.
+size_t goro__guard_budget(void) {
     if (!load_relaxed(&budget)) {
         char text[32] = "";
         goro__read_text("/proc/sys/vm/max_map_count", text, sizeof text);
@@ -29,7 +29,7 @@ size_t goro__stretch_budget(void) {
         for (const char *digit = text; *digit >= '0' && *digit <= '9'; digit++) {
             count = count * 10 + (size_t)(*digit - '0');
         }
-        store_relaxed(&budget, (count ? count : USUAL_MAP_COUNT) / 8 + 1);
+        store_relaxed(&budget, (count ? count : USUAL_MAP_COUNT) / 4 + 1);
     }
     return load_relaxed(&budget);
 }
@@ -124,7 +124,7 @@ static size_t evict(const struct warden *warden) {
         arena = atomic_load(&arena->next);
     }
     size_t count = 0;
-    for (int laps = 0; laps < 2 && count < EVICTION_BATCH;) {
+    for (int laps = 0; first && laps < 2 && count < EVICTION_BATCH;) {
         arena = arena ? atomic_load(&arena->next) : NULL;
         if (!arena) {
             arena = first;
@@ -160,9 +160,9 @@ static enum arming install(struct arena *arena, size_t index, bool over_budget) 
         store_relaxed(&arena->slots[index].guard, GUARD_MARKED);
         return ARMING_DONE;
     }
-    if (!over_budget && load_relaxed(&armed) >= goro__stretch_budget()) return ARMING_OVER_BUDGET;
+    if (!over_budget && load_relaxed(&armed) >= goro__guard_budget()) return ARMING_OVER_BUDGET;
     if (!goro__pages_protect(guard, guard + GUARD_SIZE, PROT_NONE)) {
-        // The program has more mappings than its half.
+        // The rest of the program has taken more than the other half.
         size_t fewer = load_relaxed(&armed) / 2;
         store_relaxed(&budget, fewer > SMALLEST_BUDGET ? fewer : SMALLEST_BUDGET);
         return ARMING_REFUSED;

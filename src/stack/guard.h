@@ -13,7 +13,7 @@ void goro__prepare_batch(const struct stack *stacks, size_t count);
 // Records that the slots have lost their guards.
 void goro__guards_forget(const struct run *run);
 
-// How many inaccessible stretches guards may make, and frozen stacks again. Each adds two mappings.
-size_t goro__stretch_budget(void);
+// How many guards may be armed. Each adds two mappings.
+size_t goro__guard_budget(void);
 
 #endif

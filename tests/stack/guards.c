@@ -7,8 +7,8 @@
 TEST_BOTH_GUARDS(more_goroutines_park_than_there_are_mappings) {
     sweep_every(GORO_SECOND);
     struct crowd crowd = {0};
-    crowd_grow(&crowd, (goro_options){0}, scale(35000, 1000000));
-    CHECK(mapping_count() < 20000);
+    crowd_grow(&crowd, (goro_options){0}, scale(34000, 1000000));
+    CHECK(mapping_count() < 36000);
     crowd_dismiss(&crowd);
 }
 

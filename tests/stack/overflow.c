@@ -145,7 +145,8 @@ CHILD_PLAIN(overflows_after_a_long_wait) {
     chan(goro_unit) go_on = goro_make(goro_unit, 0);
     CHECK_EQ(goro_go_with(&options, overflow_later(go_on)), 0);
     struct crowd crowd = {0};
-    if (!options.compact) crowd_grow(&crowd, options, 9000); // more than there are armed guards
+    // More than there are armed guards.
+    if (!options.compact && !has_guard_markers()) crowd_grow(&crowd, options, 17000);
     goro_sleep(30 * GORO_MS);
     notify(go_on);
     goro_sleep(GORO_HOUR);
