@@ -16,6 +16,10 @@ __attribute__((constructor(101))) void goro__find_tools(void) {
     }
 }
 
+bool goro__tool_forbids_stops(void) {
+    return tool_is_attached() || valgrind_ask(VALGRIND_IS_RUNNING, 0, 0);
+}
+
 void goro__race_release_afresh(void *address) {
     if (!races_are_watched()) return;
     tsan_ignore_accesses(__FILE__, __LINE__);

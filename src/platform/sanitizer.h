@@ -21,6 +21,10 @@ static inline bool tool_is_attached(void) {
     return unlikely(goro__has_tool);
 }
 
+// Whether a thread must not be put to sleep in a signal handler. Inside a sanitizer it could hold a
+// lock that the scheduler needs, and Callgrind aborts on it.
+bool goro__tool_forbids_stops(void);
+
 // ---- ThreadSanitizer
 
 static inline bool races_are_watched(void) {

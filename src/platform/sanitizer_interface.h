@@ -43,6 +43,7 @@ TOOL_FUNCTION(void, lsan_remove_roots, "__lsan_unregister_root_region", const vo
               size_t size);
 
 enum valgrind_request {
+    VALGRIND_IS_RUNNING = 0x1001,
     VALGRIND_ADD_STACK = 0x1501,
     VALGRIND_REMOVE_STACK = 0x1502,
     VALGRIND_MAKE_UNDEFINED = 'M' << 24 | 'C' << 16 | 1,

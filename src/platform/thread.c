@@ -21,8 +21,7 @@ void goro__thread_handle_open(struct thread_handle *thread, int signal, void *ta
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = signal, .sigev_value.sival_ptr = tag};
     event.sigev_notify_thread_id = thread->id;
-    // A thread that was stopped inside a sanitizer could hold a lock that the scheduler needs.
-    if (tool_is_attached() ||
+    if (goro__tool_forbids_stops() ||
         SYSTEM_CALL(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread->cpu_timer) != 0) {
         thread->cpu_timer = -1;
     }
