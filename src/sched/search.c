@@ -29,14 +29,19 @@ bool goro__poll_now(struct machine *m) {
     return count > 0;
 }
 
+// A P with nothing to run polls on its way to sleep.
+static bool should_poll(struct processor *p) {
+    return unattended_poller() && run_queue_has_work(&p->queue) && !simulating();
+}
+
 // Returns whether a timer or I/O may have woken a goroutine.
 static bool do_chores(struct machine *m) {
     struct processor *p = m->p;
-    bool polls = unattended_poller() && run_queue_has_work(&p->queue) && !simulating();
-    if (!polls && processor_next_timer(p) == NEVER) return false;
+    if (!should_poll(p) && processor_next_timer(p) == NEVER) return false;
     int64_t now = goro__clock();
     bool woke = goro__timers_fire(m, &p->timers, now);
-    if (polls && now - p->polled_at > POLL_INTERVAL) woke |= goro__poll_now(m);
+    // Ask again: a timer that is always due would keep the P from ever idling.
+    if (now - p->polled_at > POLL_INTERVAL && should_poll(p)) woke |= goro__poll_now(m);
     return woke;
 }
 

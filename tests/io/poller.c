@@ -48,6 +48,28 @@ TEST_ONCE(io_is_served_while_every_processor_has_a_queue_that_never_empties) {
     exchange_among_spinners(true);
 }
 
+// Each sleep is over before the scheduler looks, so it finds its queue empty and yet never idles.
+CHILD(reads_between_short_sleeps) {
+    struct pair pair = pipe_pair();
+    for (int round = 0; round < 10; round++) {
+        pending reading = start_read(NULL, pair.near);
+        await_calls(pair.near, 1);
+        write_text(pair.far, "x");
+        for (int64_t poll_due = goro_now() + GORO_MS; goro_now() < poll_due;) {
+            goro_sleep(1);
+        }
+        for (int i = 0; i < 100; i++) {
+            goro_sleep(1);
+        }
+        CHECK_EQ(goro_len(reading), 1);
+        CHECK_EQ(result_of(reading), 1);
+    }
+}
+
+TEST_PLAIN_ONCE(io_is_served_while_a_timer_is_always_due) {
+    CHECK_CHILD(reads_between_short_sleeps, 0, "", "GOMAXPROCS=1");
+}
+
 static void *exchange_on_thread(void *unused) {
     exchange_messages(200);
     return unused;
