@@ -7,6 +7,8 @@
 // gathers the lanes into the word, which closes them.
 //
 //   - Lanes open and close only under the guard. None is open while the mutex is locked.
+//   - Only a reader that is getting the lock opens one. If an unlock did, a reader could pass
+//     through it and free the lock before that unlock let go of the guard.
 //   - The word stays seized while a lane is open or is to be reopened, a reader waits, or a writer
 //     waits for readers.
 #ifndef GORO_SYNC_RWMUTEX_H
@@ -20,7 +22,7 @@
 // missing, the writer waits for ever.
 enum { RWMUTEX_WRITER_PARKED = 1 << 5 };
 
-// A number in the word: how many more writers reopen the lanes that they close. After that, readers
+// A number in the word: after how many more writers the lanes are reopened. After that, readers
 // must earn them again, in case writes have become frequent.
 enum { RWMUTEX_CREDIT = 1 << 19, RWMUTEX_CREDITS = 31 * RWMUTEX_CREDIT };
 
@@ -28,7 +30,7 @@ struct rwmutex {
     struct mutex writers;
     _Atomic uint64_t open_lanes;
     struct list waiters;      // readers, and only while the mutex is locked
-    uint64_t lanes_to_reopen; // when the writer unlocks
+    uint64_t lanes_to_reopen; // by the first reader after the writer
 };
 
 DEFINE_OPAQUE(rwmutex_of, goro_rwmutex, struct rwmutex);

@@ -31,6 +31,9 @@ static bool try_read(struct machine *m, struct rwmutex *lock, bool collided) {
     struct lock_word *word = rwmutex_word(lock);
     uint64_t bits = word_read(word);
     if (bits & WORD_LOCKED) return false;
+    for (; lock->lanes_to_reopen; lock->lanes_to_reopen &= lock->lanes_to_reopen - 1) {
+        goro__open_lane(lock, (unsigned)__builtin_ctzll(lock->lanes_to_reopen));
+    }
     bool earned = collided && is_mostly_read(bits);
     if (earned) word_change(word, 0, RWMUTEX_CREDITS);
     if (earned || load_relaxed(&lock->open_lanes)) goro__open_lane(lock, lane_of(m, READER_LANES));

@@ -16,7 +16,9 @@ static void close_lanes(struct rwmutex *lock) {
     struct lock_word *word = rwmutex_word(lock);
     if (word_read(word) & RWMUTEX_CREDITS) {
         add_unshared(&word->bits, -(uint64_t)RWMUTEX_CREDIT);
-        lock->lanes_to_reopen = load_relaxed(&lock->open_lanes);
+        lock->lanes_to_reopen |= load_relaxed(&lock->open_lanes);
+    } else {
+        lock->lanes_to_reopen = 0;
     }
     word_change(word, WORD_USES, 0);
     goro__gather_readers(lock);
@@ -28,12 +30,7 @@ static void release(struct rwmutex *lock, struct list *woken) {
         add_unshared(&rwmutex_word(lock)->bits, WORD_ONE);
         list_append(woken, &reader->link);
     }
-    if (goro__mutex_release(&lock->writers, woken) == UNLOCK_FREED) {
-        for (uint64_t lanes = lock->lanes_to_reopen; lanes; lanes &= lanes - 1) {
-            goro__open_lane(lock, (unsigned)__builtin_ctzll(lanes));
-        }
-    }
-    lock->lanes_to_reopen = 0;
+    goro__mutex_release(&lock->writers, woken);
 }
 
 static bool has_readers(struct rwmutex *lock) {

@@ -245,3 +245,15 @@ TEST(rwmutex_may_be_freed_by_its_next_holder) {
     check_free_at_once(start_reading, stop_reading, start_writing);
     check_free_at_once(start_writing, stop_writing, start_reading);
 }
+
+// Through an open lane, the next holder would not wait for the unlock to let go of the guard.
+TEST_ONCE(rwmutex_leaves_reopening_its_lanes_to_the_next_reader) {
+    goro_rwmutex lock = {0};
+    prepare(&lock, MODE_LANES);
+    goro_rwmutex_lock(&lock);
+    goro_rwmutex_unlock(&lock);
+    CHECK_EQ(rwmutex_of(&lock)->open_lanes, 0);
+    goro_rwmutex_rlock(&lock);
+    CHECK(rwmutex_of(&lock)->open_lanes != 0);
+    goro_rwmutex_runlock(&lock);
+}
