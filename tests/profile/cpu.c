@@ -72,14 +72,16 @@ static void *call_the_system(void *stop) {
 }
 GORO_FUNC(call_the_system, void *);
 
-static void fail_on_signal(int signal) {
-    FAIL("the program was sent signal %d", signal);
+static atomic_int stray_signal;
+
+static void note_signal(int signal) {
+    stray_signal = signal;
 }
 
 TEST_PLAIN_ONCE(sampling_disturbs_neither_switches_nor_system_calls_nor_handlers) {
     enter_scratch_folder();
-    signal(SIGURG, fail_on_signal);
-    signal(SIGPROF, fail_on_signal);
+    signal(SIGURG, note_signal);
+    signal(SIGPROF, note_signal);
     static atomic_bool stop;
     CHECK_EQ(goro_cpu_profile_start("cpu"), 0);
     pthread_t thread = start_thread(call_the_system, &stop);
@@ -93,4 +95,5 @@ TEST_PLAIN_ONCE(sampling_disturbs_neither_switches_nor_system_calls_nor_handlers
     }
     stop = true;
     join_thread(thread);
+    CHECK_EQ(stray_signal, 0);
 }

@@ -195,3 +195,19 @@ TEST_PLAIN_ONCE(recording_does_not_hide_a_deadlock) {
     enter_scratch_folder();
     CHECK_CHILD(deadlocks, 2, "deadlock", "GORO_TRACE=trace", "GORO_CPUPROFILE=cpu");
 }
+
+CHILD(sleeps_for_hours) {
+    for (int i = 0; i < 5; i++) {
+        go(goro_sleep(GORO_HOUR));
+    }
+    goro_sleep(2 * GORO_HOUR);
+}
+
+TEST_PLAIN_ONCE(recording_does_not_disturb_a_deterministic_run) {
+    enter_scratch_folder();
+    struct outcome outcome =
+        RUN_CHILD(sleeps_for_hours, "GORO_SEED=1", "GORO_TRACE=trace", "GORO_CPUPROFILE=cpu");
+    CHECK_EQ(outcome.status, 0);
+    CHECK_STR(outcome.output, "");
+    CHECK_EQ(count_slices(read_trace("trace"), "goro_sleep", "finished"), 5);
+}
