@@ -19,6 +19,9 @@
 
 // `f` is the function and `id` its name, pasted before any macro of that name could replace it.
 #define GORO__FUNC(f, id, label, ...) \
+    _Static_assert(!GORO__TOO_MANY(__VA_ARGS__), \
+                   "goro: " label " has more than eight parameters; put some in a struct"); \
+    GORO__EACH(GORO__ARG_CHECK, GORO__NOTHING, label, __VA_ARGS__) \
     GORO__EACH(GORO__ARG_CLASSIFY, GORO__NOTHING, id, __VA_ARGS__) \
     \
     /* Whole words, so that the runtime can copy it a word at a time. */ \
@@ -64,6 +67,10 @@
 #define GORO__INVOKE(f, id, ...) (f)(GORO__EACH(GORO__ARG_LOAD, GORO__COMMA, id, __VA_ARGS__))
 #define GORO__SEMICOLON() ;
 
+#define GORO__ARG_CHECK(label, n, T) \
+    _Static_assert(!GORO__SAME(T, void), "goro: give no type for " label ", not even void"); \
+    _Static_assert(!GORO__DECAYS(T), \
+                   "goro: write an array or function parameter of " label " as a pointer");
 #define GORO__ARG_CLASSIFY(id, n, T) GORO__DECLARE_IS_COUNTED(goro__counted##n##id, T)
 #define GORO__ARG_COUNT(id, n, T) + goro__counted##n##id
 #define GORO__ARG_DECLARE(id, n, T) __typeof__(T) goro__arg##n
@@ -78,14 +85,18 @@
                           (void)0)
 
 // Declares `call` as the packed call. gcc 12 and clang 14 would only warn about a wrong pointer.
-#define GORO__DECLARE_CALL(call, packed) \
+// Without a packer, `packed` is a call of an undeclared function, and so an int.
+#define GORO__DECLARE_CALL(call, packed) GORO__DECLARE_PACKED(call, packed, "GORO_FUNC")
+#define GORO__DECLARE_PACKED(call, packed, line) \
     GORO__WARNINGS_PUSH \
     GORO__WARNING_FATAL("-Wincompatible-pointer-types") \
     GORO__WARNING_FATAL("-Wint-conversion") \
     GORO__WARNING_FATAL("-Wimplicit-function-declaration") \
     GORO__QUALIFIER_WARNINGS_FATAL \
     __auto_type call = packed; \
-    GORO__WARNINGS_POP
+    GORO__WARNINGS_POP \
+    _Static_assert(GORO__IS_STRUCT(__typeof__(call)), \
+                   "goro: this must be a call of a function that has a " line " line above it");
 
 #ifdef __clang__
 #define GORO__QUALIFIER_WARNINGS_FATAL

@@ -16,8 +16,7 @@
 // An array would decay to a dangling pointer on its way out of goro_recv. The `| 0` keeps the cast
 // from accepting a capacity that is not an integer.
 #define GORO__MAKE(T, capacity) ({ \
-    _Static_assert(GORO__SAME(T, __typeof__((void)0, GORO__SAMPLE(T))), \
-                   "goro: a channel cannot carry a bare array or function"); \
+    _Static_assert(!GORO__DECAYS(T), "goro: a channel cannot carry a bare array or function"); \
     (goro_chan(T))goro_chan_new(sizeof(T), __alignof__(T), (ptrdiff_t)((capacity) | 0)); \
 })
 

@@ -25,8 +25,11 @@
 // n tells the types apart: it counts down to 1.
 #define GORO__EACH(each, between, f, ...) \
     __VA_OPT__(GORO__JOIN(GORO__EACH_, GORO__COUNT(__VA_ARGS__))(each, between, f, __VA_ARGS__))
-#define GORO__COUNT(...) GORO__NINTH(__VA_ARGS__, 8, 7, 6, 5, 4, 3, 2, 1, )
-#define GORO__NINTH(a, b, c, d, e, f, g, h, ninth, ...) ninth
+// From nine to sixteen types count as 9, for which there is an error message and no expansion.
+#define GORO__COUNT(...) \
+    GORO__SEVENTEENTH(__VA_ARGS__, 9, 9, 9, 9, 9, 9, 9, 9, 8, 7, 6, 5, 4, 3, 2, 1, )
+#define GORO__SEVENTEENTH(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, that, ...) that
+#define GORO__TOO_MANY(...) (GORO__COUNT(__VA_ARGS__) == 9)
 #define GORO__EACH_1(e, b, f, T)      e(f, 1, T)
 #define GORO__EACH_2(e, b, f, T, ...) e(f, 2, T) b() GORO__EACH_1(e, b, f, __VA_ARGS__)
 #define GORO__EACH_3(e, b, f, T, ...) e(f, 3, T) b() GORO__EACH_2(e, b, f, __VA_ARGS__)
@@ -35,6 +38,7 @@
 #define GORO__EACH_6(e, b, f, T, ...) e(f, 6, T) b() GORO__EACH_5(e, b, f, __VA_ARGS__)
 #define GORO__EACH_7(e, b, f, T, ...) e(f, 7, T) b() GORO__EACH_6(e, b, f, __VA_ARGS__)
 #define GORO__EACH_8(e, b, f, T, ...) e(f, 8, T) b() GORO__EACH_7(e, b, f, __VA_ARGS__)
+#define GORO__EACH_9(...)
 #define GORO__COMMA() ,
 #define GORO__NOTHING()
 

@@ -6,13 +6,17 @@
 // With the user's own braces in capitals, a select of one case unfolds to:
 //
 //     switch (0) { default: again:
-//         if (0) { OPEN } break; }
+//         if (0) { (void)(goro_unit) OPEN }; break; }
 //         if (chosen) goto test;  declare, fill and link the case;
 //         test: if (chosen == &the_case) { { body CLOSE break; }
 //         chosen = goro_select_list(cases); goto again;
 //     }
 //
 // The only way out is through a body, so compilers see when every case returns.
+//
+// Two parts are there for the sake of errors. The user's first brace opens an empty initializer,
+// so a statement before the first case is refused, not skipped. And a dead goto leads to a label
+// in goro_end, so that an error points to the select that lacks one.
 #ifndef GORO_DETAIL_SELECT_H
 #define GORO_DETAIL_SELECT_H
 
@@ -22,7 +26,7 @@
 
 #define GORO__SELECT \
     if (1) { \
-        __label__ goro__again; \
+        __label__ goro__again, goro__select_needs_its_goro_end; \
         GORO__WARNINGS_PUSH GORO__WARNING_OFF("-Wshadow") \
         goro_case *goro__cases = NULL; \
         GORO__UNUSED goro_case *goro__chosen = NULL; \
@@ -30,11 +34,15 @@
         switch (0) { \
         default: \
         goro__again: \
-            if (0) {
+            if (0) { \
+                goto goro__select_needs_its_goro_end; \
+                (void)(goro_unit)
 
 #define GORO__END \
+                ; \
                 break; \
             } \
+        goro__select_needs_its_goro_end: \
             goro__chosen = goro_select_list(goro__cases); \
             goto goro__again; \
         } \
@@ -42,7 +50,7 @@
 
 // Ends the body before, sets up the case `id` on the first pass, and begins its body.
 #define GORO__CASE(id, operation, ...) \
-                } \
+                }; \
                 break; \
             } \
             if (goro__chosen) goto GORO__JOIN(id, _test); \

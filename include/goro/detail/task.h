@@ -40,7 +40,7 @@
 
 #define GORO__GROUP_GO(id, group, wait, packed) ({ \
     goro_group *GORO__JOIN(id, _group) = (group); \
-    GORO__DECLARE_CALL(id, packed) \
+    GORO__DECLARE_PACKED(id, packed, "GORO_TASK") \
     goro_group_spawn(GORO__JOIN(id, _group), wait, id.task, &id.args, GORO__SITE); \
 })
 

@@ -29,6 +29,10 @@
 #define GORO__IS_INTEGER(T) (GORO__CLASS(T) >= 1 && GORO__CLASS(T) <= 4)
 #define GORO__IS_POINTER(T) (GORO__CLASS(T) == 5)
 #define GORO__IS_REAL(T) (GORO__CLASS(T) == 8)
+#define GORO__IS_STRUCT(T) (GORO__CLASS(T) == 12)
+
+// Whether T is an array or a function.
+#define GORO__DECAYS(T) (!GORO__SAME(T, __typeof__((void)0, GORO__SAMPLE(T))))
 
 // Of all types only arrays and functions change when they become a parameter. So a function type
 // and its pointer make the same parameter, and an array is the only type whose qualifiers survive.
@@ -61,7 +65,9 @@
     _Generic((c), GORO__CHAN(GORO__ELEMENT(c), direction): 1, default: 0)
 
 #define GORO__ASSERT_CHANNEL(c) \
-    _Static_assert(sizeof(*(c)) == GORO__CHAN_MARK * sizeof(void *), "goro: not a channel")
+    _Static_assert(sizeof(*__builtin_choose_expr(GORO__IS_POINTER(__typeof__(c)), c, "")) == \
+                       GORO__CHAN_MARK * sizeof(void *), \
+                   "goro: not a channel")
 #define GORO__ASSERT_CAN_SEND(c) \
     GORO__ASSERT_CHANNEL(c); \
     _Static_assert(!GORO__HAS_DIRECTION(c, const), \
