@@ -22,3 +22,11 @@ check_page(docs.faults_are_found "${CMAKE_CURRENT_SOURCE_DIR}/faulty.md")
 set_tests_properties(docs.faults_are_found PROPERTIES
     PASS_REGULAR_EXPRESSION "md:18: FAILED: the block exits with 3.*md:3: FAILED: the block does not"
     FAIL_REGULAR_EXPRESSION "md:(7|12): FAILED")
+
+add_test(NAME docs.links_lead_somewhere
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/links.sh" ${pages} "${PROJECT_SOURCE_DIR}/bench/README.md")
+add_test(NAME docs.broken_links_are_found
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/links.sh" "${CMAKE_CURRENT_SOURCE_DIR}/faulty.md")
+set_tests_properties(docs.broken_links_are_found PROPERTIES
+    PASS_REGULAR_EXPRESSION "there is no lost.md.*no heading for faulty.md#nowhere"
+    FAIL_REGULAR_EXPRESSION "check.sh|#links")
