@@ -8,7 +8,7 @@ MAKEFLAGS += --no-print-directory
 settings = $(CC) $(CFLAGS) $(LDFLAGS) $(CMAKE_FLAGS)
 build = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all demo test soak bench bench-wide bench-servers install package clean configure
+.PHONY: all demo test soak bench bench-wide bench-servers reference install package clean configure
 .SILENT:
 .NOTPARALLEL:
 
@@ -38,7 +38,11 @@ bench-wide: configure
 bench-servers: configure
 	$(build) --target bench_servers
 
+reference:
+	text=$$(tools/reference/generate.sh markdown) && printf '%s\n' "$$text" >docs/reference.md
+
 install: all
+	$(build) --target goro_man_pages
 	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))
 
 package: all

@@ -1,4 +1,4 @@
-# Installs the headers, both libraries, the CMake package and goro.pc.
+# Installs the headers, both libraries, the CMake package, goro.pc and the man pages.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
@@ -19,3 +19,10 @@ file(RELATIVE_PATH pc_to_include
 list(JOIN GORO_USAGE_FLAGS " " pc_flags)
 configure_file(cmake/goro.pc.in goro.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/goro.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+
+file(GLOB man_sources CONFIGURE_DEPENDS include/goro/*.h tools/reference/*)
+add_custom_command(OUTPUT man/man3/goro.3
+    COMMAND sh "${PROJECT_SOURCE_DIR}/tools/reference/generate.sh" man man ${PROJECT_VERSION}
+    DEPENDS ${man_sources} VERBATIM)
+add_custom_target(goro_man_pages ALL DEPENDS man/man3/goro.3)
+install(DIRECTORY "${PROJECT_BINARY_DIR}/man/man3" TYPE MAN)

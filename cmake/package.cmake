@@ -13,7 +13,7 @@ set(CPACK_SOURCE_IGNORE_FILES
 set(CPACK_GENERATOR DEB)
 set(CPACK_DEBIAN_PACKAGE_NAME libgoro-dev)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
-set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The headers, and the static and shared libraries.")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The headers, the static and shared libraries, and man pages.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 

@@ -1,4 +1,4 @@
-// Types and definitions that every other header uses.
+// Durations, errno, and the types that every other header uses.
 #ifndef GORO_BASE_H
 #define GORO_BASE_H
 
@@ -21,6 +21,7 @@
 // A length of time in nanoseconds.
 typedef int64_t goro_duration;
 
+// The units of goro_duration.
 #define GORO_US INT64_C(1000)
 #define GORO_MS (1000 * GORO_US)
 #define GORO_SECOND (1000 * GORO_MS)
@@ -30,7 +31,7 @@ typedef int64_t goro_duration;
 // A cancellation context. NULL is the context that is never cancelled.
 typedef struct goro_ctx goro_ctx;
 
-// Go's struct{}: the element of a channel that only signals. Its value is (goro_unit){}.
+// Go's `struct{}`: the element of a channel that only signals. Its value is `(goro_unit){}`.
 typedef struct {
 } goro_unit;
 

@@ -8,6 +8,7 @@
 
 GORO_BEGIN_DECLS
 
+// A queue of waiters. Its lock is given to each wait.
 typedef struct goro_cond {
     uint64_t opaque[3];
 } goro_cond;

@@ -19,7 +19,8 @@ GORO_API goro_ctx *goro_with_cancel(goro_ctx *parent);
 GORO_API goro_ctx *goro_with_timeout(goro_ctx *parent, goro_duration timeout);
 GORO_API goro_ctx *goro_with_deadline(goro_ctx *parent, int64_t deadline);
 
-// The same, with what goro_ctx_cause is to say if this deadline is what cancels the context.
+// Like goro_with_timeout and goro_with_deadline, with what goro_ctx_cause is to say if this
+// deadline is what cancels the context.
 GORO_API goro_ctx *goro_with_timeout_cause(goro_ctx *parent, goro_duration timeout, int cause);
 GORO_API goro_ctx *goro_with_deadline_cause(goro_ctx *parent, int64_t deadline, int cause);
 
@@ -59,7 +60,7 @@ GORO_API bool goro_ctx_deadline(goro_ctx *ctx, int64_t *deadline);
 // or goro_without_cancel, which have no cancellation of their own.
 GORO_API void goro_ctx_cancel(goro_ctx *ctx);
 
-// The same, with what goro_ctx_cause is to say. A cause is any int but 0, which stands for none.
+// Like goro_ctx_cancel, with what goro_ctx_cause is to say: any int but 0, which stands for none.
 GORO_API void goro_ctx_cancel_cause(goro_ctx *ctx, int cause);
 
 // Go's `defer cancel()`, for any context that the caller made: cancels ctx if it has a cancellation
@@ -74,7 +75,7 @@ typedef struct goro_hook goro_hook;
 // hook, which keeps ctx, and which the caller gives to goro_hook_stop exactly once.
 #define goro_ctx_after_func(ctx, call) GORO__CTX_AFTER(GORO__ID, ctx, goro__pack_##call)
 
-// The same for a call that will not be stopped. It keeps ctx until that is cancelled.
+// goro_ctx_after_func for a call that will not be stopped. It keeps ctx until that is cancelled.
 #define goro_go_when_done(ctx, call) \
     goro_hook_detach(GORO__CTX_AFTER(GORO__ID, ctx, goro__pack_##call))
 

@@ -7,13 +7,14 @@
 
 #include <goro/io.h>
 
-// A zeroed field means the default.
+// Which runs to make. A zeroed field means the default.
 typedef struct goro_explore_options {
     uint64_t first_seed;
     uint64_t seeds;     // how many to try: 10,000
     uint64_t max_steps; // goro calls in one run, past which it counts as endless: 1,000,000
 } goro_explore_options;
 
+// Why a run failed.
 typedef enum goro_fault {
     GORO_NO_FAULT,
     GORO_FAULT_PANIC,
@@ -24,6 +25,7 @@ typedef enum goro_fault {
     GORO_FAULT_RACE, // ThreadSanitizer has printed a report
 } goro_fault;
 
+// What goro_explore found.
 typedef struct goro_finding {
     uint64_t seed;     // of the run that failed, or else the last
     bool replayable;   // false if real I/O, a plain thread or a long call outside goro took part

@@ -8,6 +8,7 @@
 
 GORO_BEGIN_DECLS
 
+// Go's errgroup.Group.
 typedef struct goro_group goro_group;
 
 // Returns a group that runs at most `limit` tasks at once, or any number if that is 0. The caller
@@ -27,7 +28,7 @@ GORO_API goro_ctx *goro_group_ctx(goro_group *group);
 #define goro_group_go(group, call) \
     ((void)GORO__GROUP_GO(GORO__ID, group, true, goro__task_pack_##call))
 
-// The same, but it never waits. At the limit it yields false and does not make the call.
+// Like goro_group_go, but it never waits. At the limit it yields false and does not make the call.
 #define goro_group_try_go(group, call) \
     GORO__GROUP_GO(GORO__ID, group, false, goro__task_pack_##call)
 

@@ -5,14 +5,18 @@
 
 #include <goro.h>
 
-// These paste for themselves: handing `call` on would expand a macro such as goro_close first.
+// These two paste for themselves: handing `call` on would expand a macro such as goro_close first.
+
+// The same as goro_go and goro_defer.
 #define go(call) GORO__GO(GORO__ID, goro__pack_##call)
 #define defer(call) GORO__DEFER(GORO__ID, goro__pack_##call)
 
+// The types of channels.
 #define chan(T) goro_chan(T)
 #define send_chan(T) goro_send_chan(T)
 #define recv_chan(T) goro_recv_chan(T)
 
+// The cases of a goro_select.
 #define on_recv goro_on_recv
 #define on_send goro_on_send
 #define on_done goro_on_done

@@ -10,6 +10,7 @@
 
 GORO_BEGIN_DECLS
 
+// Go's sync.Mutex.
 typedef struct goro_mutex {
     uint64_t opaque[4];
 } goro_mutex;

@@ -7,7 +7,7 @@
 
 GORO_BEGIN_DECLS
 
-// Its fields are the library's.
+// Go's sync.Once. Its fields are the library's.
 typedef struct goro_once {
     uint64_t done;
     goro_mutex mutex;

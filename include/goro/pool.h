@@ -12,6 +12,7 @@
 
 GORO_BEGIN_DECLS
 
+// Go's sync.Pool.
 typedef struct goro_pool {
     void *(*make)(void *arg);    // Go's New; may be NULL
     void (*destroy)(void *item); // called on each item that the pool lets go of; may be NULL

@@ -24,7 +24,7 @@ GORO_API int goro_block_profile_start(const char *path, goro_duration threshold)
 GORO_API int goro_block_profile_stop(void);
 
 // Records the unlocks of mutexes and read-write mutexes that others have waited for, each with the
-// waiting that it caused. `threshold` is as above.
+// waiting that it caused. `threshold` is as for goro_block_profile_start.
 GORO_API int goro_mutex_profile_start(const char *path, goro_duration threshold);
 GORO_API int goro_mutex_profile_stop(void);
 

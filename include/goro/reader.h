@@ -9,7 +9,7 @@
 
 #include <goro/io.h>
 
-// Its fields are the library's.
+// Made by goro_reader_on. Its fields are the library's.
 typedef struct goro_reader {
     goro_fd fd;
     char *buffer;

@@ -14,6 +14,7 @@
 
 GORO_BEGIN_DECLS
 
+// Go's sync.RWMutex.
 typedef struct goro_rwmutex {
     uint64_t opaque[8];
 } goro_rwmutex;
@@ -24,8 +25,8 @@ GORO_API void goro_rwmutex_lock(goro_rwmutex *lock);
 // Waits until no writer holds the lock or is waiting for its readers, and locks for reading.
 GORO_API void goro_rwmutex_rlock(goro_rwmutex *lock);
 
-// The same two, but they give up when ctx is cancelled, or if it is already. They return 0 with the
-// lock held, or else goro_ctx_err(ctx).
+// Like goro_rwmutex_lock and goro_rwmutex_rlock, but they give up when ctx is cancelled, or if it
+// is already. They return 0 with the lock held, or else goro_ctx_err(ctx).
 GORO_API int goro_rwmutex_lock_ctx(goro_ctx *ctx, goro_rwmutex *lock);
 GORO_API int goro_rwmutex_rlock_ctx(goro_ctx *ctx, goro_rwmutex *lock);
 

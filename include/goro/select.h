@@ -38,6 +38,7 @@
 
 GORO_BEGIN_DECLS
 
+// What a goro_case does.
 typedef enum goro_op { GORO_RECV, GORO_SEND, GORO_TIMEOUT, GORO_DEFAULT } goro_op;
 
 // One case of a select that is built at run time. Only the fields that its `op` uses are read.

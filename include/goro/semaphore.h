@@ -10,6 +10,7 @@
 
 GORO_BEGIN_DECLS
 
+// Go's semaphore.Weighted.
 typedef struct goro_semaphore {
     int64_t size; // the most weight that may be held at once; do not change it during use
     uint64_t opaque[5];

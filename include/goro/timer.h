@@ -38,12 +38,12 @@ GORO_API bool goro_timer_reset(goro_timer timer, goro_duration duration);
 #define goro_after_func(duration, call) \
     GORO__AFTER(GORO__ID, goro_timer_new_call, duration, goro__pack_##call)
 
-// The same for a call that will not be stopped. It yields nothing, and cleans up after itself.
+// goro_after_func for a call that will not be stopped. It yields nothing, and needs no release.
 #define goro_go_after(duration, call) \
     GORO__AFTER(GORO__ID, goro_spawn_after, duration, goro__pack_##call)
 
-// The functions under those two. `args` and `site` are as for goro_spawn. After a reset, func->run
-// is given the same copy of the arguments again, so it must not change them.
+// The functions under goro_after_func and goro_go_after. `args` and `site` are as for goro_spawn.
+// After a reset, func->run is given the same copy of the arguments, so it must not change them.
 GORO_API goro_timer goro_timer_new_call(goro_duration duration, const goro_func *func,
                                         const void *args, const char *site);
 GORO_API void goro_spawn_after(goro_duration duration, const goro_func *func, const void *args,

@@ -7,6 +7,7 @@
 
 GORO_BEGIN_DECLS
 
+// Go's sync.WaitGroup.
 typedef struct goro_wg {
     uint64_t opaque[4];
 } goro_wg;

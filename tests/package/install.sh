@@ -71,6 +71,7 @@ for check in shared_library_exports_what_the_headers_declare libraries_need_no_e
     "$here/inspect.sh" $check prefix/include prefix/lib || fail $check
 done
 expect "the libraries that goro needs" "$(needed_libraries prefix/lib/libgoro.so)" libc
+grep -q '^\.SS goro_send$' prefix/share/man/man3/goro-chan.3 || fail "the man pages are missing"
 
 echo "find_package gives both libraries"
 build_consumer found -DCMAKE_PREFIX_PATH="$work/prefix" -DCMAKE_C_FLAGS="$hardening"
