@@ -41,6 +41,8 @@ static NOINLINE struct machine *finish_with_cleanup(struct goroutine *g) {
     if (joiner) race_release(joiner);
 
     m = enter();
+    // Left by a panic that jumped out of a C++ handler.
+    if (holds_exceptions(m)) *m->exceptions = (struct exceptions){0};
     bool reusable = goro__stack_finish(g);
     count_finished(m);
     if (joiner && joiner->task.flags & TASK_PLAIN && simulating()) goro__simulation_pause();

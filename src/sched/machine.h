@@ -28,18 +28,20 @@ struct machine {
     uint32_t until_chores;      // switches left before the next visit to the scheduler's stack
     _Atomic uint64_t attention; // see door.h
     _Atomic uint32_t exchanges; // counts its goroutines' dealings with each other; see steal.c
+    bool runs_cxx;              // is a worker, in a program that has a C++ runtime
     struct processor *p;        // others change it only under the scheduler's lock
     struct goroutine *g;        // NULL on the scheduler's stack
     int *errno_location;
     uint64_t random;
     struct task *picked; // taken from a queue, for the other side of a switch to run
 
-    _Atomic(void *) scheduler;  // the context of the thread's own stack
-    struct goroutine *finished; // has left its stack for the scheduler to release
-    bool exiting;               // its locked goroutine has ended
-    bool spinning;              // is counted among those that look for work
-    bool lingers;               // has dealt with a plain thread, and so spins for its answer
-    bool lends_stack;           // its locked goroutine runs on the thread's own stack
+    _Atomic(void *) scheduler;     // the context of the thread's own stack
+    struct goroutine *finished;    // has left its stack for the scheduler to release
+    bool exiting;                  // its locked goroutine has ended
+    bool spinning;                 // is counted among those that look for work
+    bool lingers;                  // has dealt with a plain thread, and so spins for its answer
+    bool lends_stack;              // its locked goroutine runs on the thread's own stack
+    struct exceptions *exceptions; // with runs_cxx; see exceptions.h
     struct note note;
     _Atomic bool waits_locked; // its locked goroutine has given up the P and waits for one
 

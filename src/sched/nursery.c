@@ -1,6 +1,7 @@
 #include "sched/nursery.h"
 
 #include "platform/sanitizer.h"
+#include "sched/exceptions.h"
 #include "sched/scheduler.h"
 #include "sched/settings.h"
 #include "sched/signals.h"
@@ -116,6 +117,7 @@ static void *worker_main(void *arg) {
     struct machine *m = arg;
     goro__machine = m;
     m->errno_location = &errno;
+    goro__exceptions_find(m);
     goro__thread_introduce("goro-worker");
     goro__race_excuse_thread();
     goro__thread_handle_open(&m->handle, STOP_SIGNAL, m);

@@ -7,6 +7,7 @@
 #ifndef GORO_SCHED_SWITCH_H
 #define GORO_SCHED_SWITCH_H
 
+#include "sched/exceptions.h"
 #include "sched/scheduler.h"
 
 // Every so many switches the scheduler looks at the global queue, the timers and the poller.
@@ -76,9 +77,10 @@ static ALWAYS_INLINE struct machine *switch_to(struct machine *m, struct task *t
     return goro__switch_slowly(m, task);
 }
 
-// The same for a goroutine that will come back, and so takes its errno along.
+// The same for a goroutine that will come back, and so takes its errno and exceptions along.
 static ALWAYS_INLINE struct machine *suspend(struct machine *m, struct task *task) {
     m->g->error = *m->errno_location;
+    if (holds_exceptions(m)) return goro__switch_with_exceptions(m, task);
     return switch_to(m, task);
 }
 

@@ -45,6 +45,8 @@
 #define FAIL(...) test_fail(GORO__SITE, __VA_ARGS__)
 #define SKIP(reason) test_skip(reason)
 
+GORO_BEGIN_DECLS
+
 // How a process ended.
 struct outcome {
     int status;         // its exit status, or 128 plus the signal that killed it
@@ -98,5 +100,7 @@ static inline void test_check_equal(const char *site, const char *what, intmax_t
         test_fail(site, "%s is %jd, expected %jd", what, actual, expected);
     }
 }
+
+GORO_END_DECLS
 
 #endif

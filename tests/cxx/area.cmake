@@ -1,0 +1,3 @@
+target_compile_features(${area_target} PRIVATE cxx_std_17)
+target_compile_options(${area_target} PRIVATE
+    -Wall -Wextra -Wconversion $<$<BOOL:${GORO_WERROR}>:-Werror>)

@@ -1,0 +1,7 @@
+#include "support.h"
+
+#include "../support/goroutines.h"
+
+void change_thread(void) {
+    migrate();
+}
