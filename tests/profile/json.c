@@ -181,6 +181,22 @@ size_t count_slices(struct trace trace, const char *name, const char *until) {
     return count;
 }
 
+size_t count_goroutines(struct trace trace, const char *name) {
+    int64_t seen[256];
+    size_t count = 0;
+    FOR_EACH_EVENT(event, trace) {
+        if (strcmp(event->name, name) != 0) continue;
+        CHECK(count < LENGTH(seen));
+        seen[count] = event->goroutine;
+        size_t index = 0;
+        while (seen[index] != event->goroutine) {
+            index++;
+        }
+        count += index == count;
+    }
+    return count;
+}
+
 const struct trace_event *waker_of(struct trace trace, const struct trace_event *run) {
     if (!run->arrow_in) return NULL;
     const struct trace_event *wake = run;

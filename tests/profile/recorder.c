@@ -125,7 +125,7 @@ static void run_named(const char *name) {
 CHILD_PLAIN(runs_twice) {
     run_named("first");
     CHECK_EQ(goro_shutdown(GORO_MINUTE, NULL, NULL), 0);
-    CHECK_EQ(count_slices(read_trace("trace"), "first", "finished"), 1);
+    CHECK_EQ(count_goroutines(read_trace("trace"), "first"), 1);
     CHECK(size_of("cpu") > 0);
     run_named("second");
 }
@@ -133,8 +133,8 @@ CHILD_PLAIN(runs_twice) {
 TEST_PLAIN_ONCE(shutdown_completes_the_files_and_a_second_start_has_its_own) {
     enter_scratch_folder();
     CHECK_CHILD(runs_twice, 0, "", "GORO_TRACE=trace", "GORO_CPUPROFILE=cpu");
-    CHECK_EQ(count_slices(read_trace("trace"), "first", "finished"), 1);
-    CHECK_EQ(count_slices(read_trace("trace.2"), "second", "finished"), 1);
+    CHECK_EQ(count_goroutines(read_trace("trace"), "first"), 1);
+    CHECK_EQ(count_goroutines(read_trace("trace.2"), "second"), 1);
 }
 
 static pid_t fork_and_exit(bool uses_goro) {
@@ -166,7 +166,7 @@ TEST_PLAIN_ONCE(children_do_not_write_their_parents_files) {
     enter_scratch_folder();
     CHECK_CHILD(has_children, 0, "", "GORO_TRACE=trace", "GORO_CPUPROFILE=cpu");
     struct trace trace = read_trace("trace");
-    CHECK_EQ(count_slices(trace, "parent", "finished"), 1);
+    CHECK_EQ(count_goroutines(trace, "parent"), 1);
     CHECK_EQ(count_slices(trace, "child", NULL) + count_slices(trace, "other program", NULL), 0);
 }
 
@@ -175,7 +175,7 @@ TEST_PLAIN_ONCE(a_name_with_the_process_id_gives_a_child_its_own_file) {
     setenv("GORO_TRACE", "trace-%p.json", true);
     char path[64];
     snprintf(path, sizeof path, "trace-%d.json", fork_and_exit(true));
-    CHECK_EQ(count_slices(read_trace(path), "child", "finished"), 1);
+    CHECK_EQ(count_goroutines(read_trace(path), "child"), 1);
 }
 
 TEST_PLAIN_ONCE(a_variable_whose_file_cannot_be_written_is_named) {

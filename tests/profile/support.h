@@ -54,6 +54,10 @@ struct trace read_trace(const char *path);
 // Counts the slices with this name and, unless it is NULL, this reason for their end.
 size_t count_slices(struct trace trace, const char *name, const char *until);
 
+// Counts the goroutines that have a run with this name. One that is preempted as it ends has
+// already given up its given name, so its last run may have its function's.
+size_t count_goroutines(struct trace trace, const char *name);
+
 // The run in which the wake that led to `run` took place; or that wake, if it was in none; or NULL.
 const struct trace_event *waker_of(struct trace trace, const struct trace_event *run);
 

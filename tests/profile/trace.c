@@ -222,12 +222,12 @@ TEST_ONCE(no_name_can_corrupt_a_trace) {
         exchange(name, 1);
     }
     struct trace trace = stop_and_read();
-    CHECK_EQ(count_slices(trace, AWKWARD_NAME_SHOWN, "finished"), 1);
+    CHECK_EQ(count_goroutines(trace, AWKWARD_NAME_SHOWN), 1);
     name[127] = '\0';
-    CHECK_EQ(count_slices(trace, name, "finished"), sizeof name - 127);
+    CHECK_EQ(count_goroutines(trace, name), sizeof name - 127);
     for (size_t length = 126; length > 2; length--) {
         name[length] = '\0';
-        CHECK_EQ(count_slices(trace, name, "finished"), 1);
+        CHECK_EQ(count_goroutines(trace, name), 1);
     }
 }
 
@@ -260,7 +260,7 @@ TEST_ONCE(a_full_flight_recorder_keeps_the_newest_events_and_shows_the_gap) {
     CHECK_EQ(goro_trace_save("trace"), 0);
     struct trace trace = read_trace("trace");
     CHECK_EQ(count_slices(trace, "old", NULL), 0);
-    CHECK_EQ(count_slices(trace, "new", "finished"), 1);
+    CHECK_EQ(count_goroutines(trace, "new"), 1);
     CHECK_EQ(count_slices(trace, "events lost", NULL), 1);
     CHECK(trace.count > 500 && trace.count < 64 * KIB / 48);
 }
@@ -288,7 +288,7 @@ TEST(traces_start_stop_and_are_saved_while_their_rings_are_overwritten) {
         FOR_EACH_EVENT(event, trace) {
             if (strcmp(event->category, "run") != 0) continue;
             CHECK_CONTAINS(
-                "main exchange_until a name that takes more than one of the ring's slots",
+                "main exchange_until echo a name that takes more than one of the ring's slots",
                 event->name);
         }
     }
