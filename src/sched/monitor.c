@@ -61,7 +61,8 @@ static void make_round(struct round *round) {
     round->io_waits = !round->calm && io_waits(round->now);
     bool serving = false;
     FOR_EACH_PROCESSOR(p) {
-        serving |= in_hog_turn(p);
+        // A P that has stopped keeps the mark of its last time slice.
+        serving |= peek(p->state) == PROCESSOR_RUNNING && in_hog_turn(p);
         goro__watch(p, round);
     }
     if (hogs_waiting && !serving) {

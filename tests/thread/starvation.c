@@ -162,3 +162,43 @@ TEST_PLAIN_ONCE(a_thread_that_only_fires_timers_does_not_hold_up_a_listing_of_go
     goro_close(gate);
     CHECK_EQ(goro_shutdown(GORO_HOUR, NULL, NULL), 0);
 }
+
+static void count_without_calls(atomic_long *count) {
+    while (!stop) {
+        ++*count;
+    }
+}
+GORO_FUNC(count_without_calls, atomic_long *);
+
+static void keep_the_queue_busy(void) {
+    while (!stop) {
+        goro_yield();
+    }
+}
+GORO_FUNC(keep_the_queue_busy);
+
+// Returns once each spinner has run.
+static void await_turns(atomic_long counts[3]) {
+    for (int i = 0; i < 3; i++) {
+        for (long seen = counts[i]; counts[i] == seen;) {
+            raw_sleep(GORO_MS);
+        }
+    }
+}
+
+TEST_PLAIN_ONCE(a_processor_that_retires_in_a_hogs_turn_does_not_starve_the_hogs) {
+    static atomic_long counts[3];
+    for (int i = 0; i < 3; i++) {
+        go(count_without_calls(&counts[i]));
+    }
+    for (int round = 0; round < 4; round++) {
+        await_turns(counts);
+    }
+    goro_maxprocs(1);
+    go(keep_the_queue_busy());
+    go(keep_the_queue_busy());
+    for (int round = 0; round < 6; round++) {
+        await_turns(counts);
+    }
+    stop = true;
+}
