@@ -12,9 +12,6 @@
 
 enum { DEFAULT_SEEDS = 10000, DEFAULT_MAX_STEPS = 1000000 };
 
-// How long a disturbed run must stand still before nothing outside is expected to wake it.
-#define PATIENCE (2 * GORO_SECOND)
-
 struct exploration {
     goro_explore_options options;
     void (*test)(void *);
@@ -25,51 +22,14 @@ struct exploration {
 static struct run explored;
 static _Atomic bool race_reported;
 
-// ThreadSanitizer calls this after each report.
+// ThreadSanitizer calls this after each report. It overrides a weak definition in that runtime.
 // NOLINTBEGIN(bugprone-reserved-identifier)
-GORO_API __attribute__((weak)) void __tsan_on_report(const void *report);
+GORO_API void __tsan_on_report(const void *report);
 void __tsan_on_report(const void *report) {
     (void)report;
     store_relaxed(&race_reported, true);
 }
 // NOLINTEND(bugprone-reserved-identifier)
-
-struct task *goro__judge_standstill(bool has_timers) {
-    struct run *run = goro__run;
-    if (goro_count() == 1) return &run->explorer->task;
-    if (has_timers) return NULL;
-    if (goro__simulation_is_disturbed()) {
-        bool in_calls =
-            peek(goro__scheduler.blocked) || load_relaxed(&goro__scheduler.hogs_waiting);
-        if (!run->quiet_since || in_calls) run->quiet_since = goro__clock();
-        if (goro__clock() - run->quiet_since < PATIENCE) return NULL;
-    }
-    run->fault = run->test_returned ? GORO_FAULT_LEAK : GORO_FAULT_DEADLOCK;
-    return &run->explorer->task;
-}
-
-// Ends the run for good, if this is one of goro_explore's. `text` stays, on the goroutine's stack.
-static void fail(goro_fault fault, const char *text) {
-    struct machine *m = enter();
-    if (simulating() && goro__run->explorer && m->p) {
-        goro__run->fault = fault;
-        goro__run->fault_text = text;
-        goro__park(m, fault == GORO_FAULT_PANIC ? "panic" : "failed check");
-    }
-    leave(m);
-}
-
-void goro__simulation_panic(const char *text) {
-    fail(GORO_FAULT_PANIC, text);
-}
-
-void goro_check_failed(const char *site, const char *condition) {
-    static const char prefix[] = "check failed: ";
-    char text[512];
-    snprintf(text, sizeof text, "%s%s, at %s", prefix, condition, site);
-    fail(GORO_FAULT_CHECK, text + sizeof prefix - 1);
-    goro_panic(text);
-}
 
 // Others may still point into its stack, so that stays. One that is locked to its thread stays
 // whole.

@@ -61,7 +61,7 @@ void goro__forget_disturbance(void);
 void goro__accept_present_threads(void);
 void goro__notice_new_threads(void);
 
-// explore.c. Returns the explorer's task if the run is over, given that nothing is runnable.
+// verdict.c. Returns the explorer's task if the run is over, given that nothing is runnable.
 struct task *goro__judge_standstill(bool has_timers);
 
 // To the race detector, all that the run's goroutines did comes before its end, and goro_wait_idle.

@@ -88,7 +88,7 @@ check_program ./static ""
 echo "C++ links with every function"
 {
     find prefix/include -maxdepth 2 -name '*.h' -printf '#include <%P>\n'
-    nm -D --defined-only prefix/lib/libgoro.so | awk '{ print "auto use_" $3 " = &" $3 ";" }'
+    nm -D --defined-only prefix/lib/libgoro.so | awk '$3 ~ /^goro_/ { print "auto use_" $3 " = &" $3 ";" }'
     echo 'int main() {}'
 } | c++ -x c++ -o linked - "${flags[@]}"
 

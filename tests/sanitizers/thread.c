@@ -75,3 +75,10 @@ TEST_PLAIN_ONCE(a_send_that_is_not_ordered_with_the_close_is_a_race) {
 TEST_PLAIN_ONCE(a_deadlock_is_reported_despite_the_sanitizers_thread) {
     test_check_outcome(GORO__SITE, run(QUICKLY, "deadlock", NULL), 2, "all goroutines are asleep");
 }
+
+TEST_PLAIN_ONCE(an_exploration_finds_a_race_and_only_a_real_one) {
+    struct outcome outcome = run(QUICKLY, "explore", NULL);
+    test_check_outcome(GORO__SITE, outcome, STATUS_AFTER_REPORT, "no race with the lock");
+    CHECK_CONTAINS(outcome.output, "WARNING: ThreadSanitizer: data race");
+    CHECK_CONTAINS(outcome.output, "see ThreadSanitizer's report\nReplay it with GORO_SEED=0");
+}
