@@ -203,24 +203,21 @@ static void retire(struct arena *arena, _Atomic(struct arena *) *place) {
     retired = arena;
 }
 
-// Others change only the head of the list, so the long part of the search needs no lock.
-static _Atomic(struct arena *) *place_of(struct arena *arena) {
+void goro__arenas_retire_empty(void) {
     _Atomic(struct arena *) *place = &arenas;
-    while (atomic_load(place) != arena) {
-        place = &atomic_load(place)->next;
+    for (struct arena *arena; (arena = atomic_load(place));) {
+        if (arena_is_empty(arena)) {
+            spin_lock(&lock);
+            // A new arena may have come first meanwhile.
+            bool empty = arena_is_empty(arena) && load_relaxed(place) == arena;
+            bool retires = empty && arena->seen_empty;
+            if (retires) retire(arena, place);
+            arena->seen_empty = empty;
+            spin_unlock(&lock);
+            if (retires) continue;
+        }
+        place = &arena->next;
     }
-    return place;
-}
-
-bool goro__arena_retire_if_empty(struct arena *arena) {
-    if (peek(arena->vacant_count) != arena->slot_count) return false;
-    _Atomic(struct arena *) *place = peek(arena->seen_empty) ? place_of(arena) : NULL;
-    spin_lock(&lock);
-    bool empty = arena->vacant_count == arena->slot_count;
-    if (empty && arena->seen_empty && place && load_relaxed(place) == arena) retire(arena, place);
-    arena->seen_empty = empty;
-    spin_unlock(&lock);
-    return empty;
 }
 
 static void unmap_retired(void) {

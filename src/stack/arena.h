@@ -90,14 +90,17 @@ struct arena *goro__first_arena(void);
 // Needs a pin. Returns NULL if the address is in no slot.
 struct arena *goro__arena_holding(const void *address);
 
-// For the sweep. Says whether the arena is empty, and retires it if it has been since the last
-// call.
-bool goro__arena_retire_if_empty(struct arena *arena);
+// For the sweep. Takes the arenas that have been empty since the last call off the lists.
+void goro__arenas_retire_empty(void);
 
 // For the sweep. Returns false if a pin has kept it from unmapping the retired arenas.
 bool goro__arenas_unmap_retired(void);
 
 struct stack goro__stack_in(struct arena *arena, size_t index);
+
+static inline bool arena_is_empty(const struct arena *arena) {
+    return peek(arena->vacant_count) == arena->slot_count;
+}
 
 // Where the slot's guard begins, and the slot before it ends.
 static inline char *slot_start(const struct arena *arena, size_t index) {

@@ -130,9 +130,11 @@ static void sweep_open(struct arena *arena, struct sweep *sweep) {
 bool goro__stack_sweep(const struct warden *warden) {
     static unsigned sweeps;
     struct sweep sweep = {warden, ++sweeps % BUSY_TRIM_INTERVAL == 0, false};
+    goro__arenas_retire_empty();
+    sweep.more = !goro__arenas_unmap_retired();
     FOR_EACH_ARENA(arena) {
         if (!atomic_exchange(&arena->unsettled, false)) continue;
-        if (goro__arena_retire_if_empty(arena)) {
+        if (arena_is_empty(arena)) {
             unsettle(arena);
             sweep.more = true;
             continue;
@@ -142,5 +144,5 @@ bool goro__stack_sweep(const struct warden *warden) {
         goro__shadow_tidy(arena);
     }
     goro__blocks_trim();
-    return !goro__arenas_unmap_retired() || sweep.more;
+    return sweep.more;
 }
