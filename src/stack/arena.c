@@ -5,6 +5,7 @@
 #include "stack/blocks.h"
 #include "stack/compact.h"
 #include "stack/guard.h"
+#include "stack/pages.h"
 
 enum { SIZE_CLASSES = 31, STAGGER_LINES = 27 };
 #define ARENA_SIZE ((size_t)512 << 20)
@@ -128,6 +129,11 @@ void goro__stack_release(struct stack stack) {
     struct arena *arena = stack.arena;
     size_t index = slot_of(stack);
     spin_lock(&arena->slots[index].lock);
+    // A crowd that thaws only to finish could otherwise outrun the sweep, at a page each.
+    if (arena->annex_stride && annex_at(arena, index)->live_size) {
+        annex_at(arena, index)->live_size = 0;
+        goro__pages_discard(slot_start(arena, index) + GUARD_SIZE, slot_start(arena, index + 1));
+    }
     set_state(arena, index, SLOT_USED);
     spin_unlock(&arena->slots[index].lock);
 

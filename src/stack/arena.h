@@ -48,7 +48,7 @@ struct slot {
 // How an annex begins. Compaction's lock guards it.
 struct annex {
     _Atomic(void *) saved; // the live bytes, while the stack is frozen
-    size_t live_size;
+    size_t live_size;      // at the last freeze, or 0 if its user has never been frozen
     alignas(max_align_t) char room[];
 };
 
