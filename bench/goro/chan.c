@@ -28,7 +28,7 @@ static void ask(void *arg) {
 }
 
 // `threads` is how many ends of each pair are plain threads.
-WORKLOAD(round_trip, "n=1200000 pairs=1 threads=0 work=0") {
+WORKLOAD(round_trip, "n=700000 pairs=1 threads=0 work=0") {
     size_t count = parameter("pairs"), threads = parameter("threads");
     size_t each = share(parameter("n"), count);
     struct pair *pairs = allocate(count, sizeof *pairs);
@@ -80,7 +80,7 @@ static void consume(void *arg) {
     stream->total += sum;
 }
 
-WORKLOAD(stream, "n=6000000 capacity=128 senders=1 receivers=1 send_work=0 receive_work=0 "
+WORKLOAD(stream, "n=4000000 capacity=128 senders=1 receivers=1 send_work=0 receive_work=0 "
                  "send_threads=0 receive_threads=0") {
     size_t senders = parameter("senders"), each = share(parameter("n"), senders);
     struct stream stream = {.values = goro_make(uint64_t, parameter("capacity")),
@@ -108,12 +108,12 @@ ROW(buffered, stream, "buffered (128), 1 to 1", .goal = "4x",
         "capacity=0,16,100000 senders=10,10000 receivers=10,10000 send_threads=1 receive_threads=1 "
         "send_work+receive_work=100,1000,10000");
 ROW(buffered_8to8, stream, "buffered (128), 8 to 8", .goal = "4x",
-    .settings = "n=5000000 senders=8 receivers=8");
+    .settings = "n=3000000 senders=8 receivers=8");
 ROW(pool, stream, "worker pool, unbuffered, 1 to 3", .goal = "6x",
-    .settings = "n=2000000 capacity=0 receivers=3",
+    .settings = "n=1000000 capacity=0 receivers=3",
     .vary = "receivers=100 receive_work=100,1000,10000");
 ROW(pipeline, stream, "two stages, 6 us of work in each", .goal = "1x",
-    .settings = "n=20000 send_work=6000 receive_work=6000");
+    .settings = "n=8000 send_work=6000 receive_work=6000");
 ROW(pipeline_unbuffered, stream, "the same pipeline, unbuffered",
     .settings = "n=10000 capacity=0 send_work=6000 receive_work=6000");
 ROW(capacity_1, stream, "buffered (1), 1 to 1", .settings = "n=1000000 capacity=1");

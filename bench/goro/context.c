@@ -21,7 +21,7 @@ static void make_and_cancel(void *arg) {
     expect(cancelled, requests->each);
 }
 
-WORKLOAD(context, "n=600000 goroutines=1 timeout=1 parent=0") {
+WORKLOAD(context, "n=250000 goroutines=1 timeout=1 parent=0") {
     size_t goroutines = parameter("goroutines");
     struct requests requests = {parameter("parent") ? goro_with_cancel(NULL) : NULL,
                                 share(parameter("n"), goroutines), parameter("timeout")};
@@ -38,9 +38,9 @@ ROW(context, context, "context with timeout, then cancel", .goal = "4x");
 ROW(context_child, context, "the same, 8 under one parent", .goal = "1x",
     .settings = "goroutines=8 parent=1", .vary = "goroutines=1000");
 ROW(context_cancel, context, "context with no timeout, then cancel", .goal = "1x",
-    .settings = "n=2000000 timeout=0");
+    .settings = "n=500000 timeout=0");
 
-WORKLOAD(context_tree, "n=300000") {
+WORKLOAD(context_tree, "n=100000") {
     size_t n = parameter("n"), cancelled = 0;
     goro_ctx **nodes = allocate(n, sizeof(goro_ctx *));
     start();
@@ -58,7 +58,7 @@ WORKLOAD(context_tree, "n=300000") {
 }
 ROW(context_tree, context_tree, "build and cancel a tree of contexts", .goal = "1x", .fixed = true);
 
-WORKLOAD(context_value, "n=3000000") {
+WORKLOAD(context_value, "n=1000000") {
     static const goro_ctx_key outer_key, inner_key;
     size_t n = parameter("n"), sum = 0, one = 1;
     goro_ctx *outer = goro_with_value(NULL, &outer_key, &one), *parent = goro_with_cancel(outer);
@@ -81,7 +81,7 @@ static void never(void) {
 }
 GORO_FUNC(never);
 
-WORKLOAD(context_hook, "n=1000000") {
+WORKLOAD(context_hook, "n=300000") {
     size_t n = parameter("n"), stopped = 0;
     goro_ctx *ctx = goro_with_cancel(NULL);
     defer(goro_ctx_end(ctx));

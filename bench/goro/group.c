@@ -25,7 +25,7 @@ static void check_and_free(struct results results, size_t n) {
     free(results.values);
 }
 
-WORKLOAD(error_group, "n=500000 tasks=100 limit=0 work=0") {
+WORKLOAD(error_group, "n=200000 tasks=100 limit=0 work=0") {
     size_t n = parameter("n"), tasks = parameter("tasks"), limit = parameter("limit");
     struct results results = {allocate(n, sizeof(uint64_t)), parameter("work")};
     start();
@@ -44,7 +44,7 @@ ROW(error_group, error_group, "error groups of 100, a task", .goal = "1x",
     .vary = "tasks=1,10000 work=1000 main_thread=1");
 ROW(error_group_limit, error_group, "the same, 8 at a time", .goal = "1x", .settings = "limit=8");
 
-WORKLOAD(parallel_for, "n=2000000 work=100") {
+WORKLOAD(parallel_for, "n=600000 work=100") {
     size_t n = parameter("n");
     struct results results = {allocate(n, sizeof(uint64_t)), parameter("work")};
     start();
@@ -54,7 +54,7 @@ WORKLOAD(parallel_for, "n=2000000 work=100") {
 }
 ROW(parallel_for, parallel_for, "parallel for, short work, an index", .goal = "1x");
 ROW(parallel_for_empty, parallel_for, "the same, no work", .goal = "1x",
-    .settings = "n=10000000 work=0");
+    .settings = "n=3000000 work=0");
 
 static void count_up(send_chan(size_t) out, size_t count) {
     for (size_t i = 0; i < count; i++) {
@@ -64,7 +64,7 @@ static void count_up(send_chan(size_t) out, size_t count) {
 }
 GORO_FUNC(count_up, send_chan(size_t), size_t);
 
-WORKLOAD(merge, "n=500000 inputs=8 capacity=16") {
+WORKLOAD(merge, "n=200000 inputs=8 capacity=16") {
     size_t count = parameter("inputs"), each = share(parameter("n"), count), sum = 0;
     goro_ctx *ctx = goro_with_cancel(NULL);
     defer(goro_ctx_end(ctx));
@@ -110,7 +110,7 @@ static void ask_repeatedly(void *arg) {
     expect(sum, askers->each);
 }
 
-WORKLOAD(single_flight, "n=2000000 goroutines=1") {
+WORKLOAD(single_flight, "n=600000 goroutines=1") {
     size_t goroutines = parameter("goroutines");
     struct askers askers = {
         {.result_size = sizeof(size_t)}, share(parameter("n"), goroutines), goroutines > 1};
@@ -124,4 +124,4 @@ WORKLOAD(single_flight, "n=2000000 goroutines=1") {
 }
 ROW(single_flight, single_flight, "single flight, alone", .goal = "1x");
 ROW(single_flight_shared, single_flight, "the same, 8 callers", .goal = "1x",
-    .settings = "n=1000000 goroutines=8");
+    .settings = "n=300000 goroutines=8");

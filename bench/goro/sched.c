@@ -19,7 +19,7 @@ static void yield_repeatedly(void *arg) {
     yielders->total += yields;
 }
 
-WORKLOAD(yield, "n=3000000 goroutines=100") {
+WORKLOAD(yield, "n=2000000 goroutines=100") {
     size_t goroutines = parameter("goroutines");
     struct yielders yielders = {.each = share(parameter("n"), goroutines)};
     goro_wg group = {0};
@@ -41,7 +41,7 @@ static void run_job(goro_wg *group, uint64_t *results, size_t index, size_t nano
 }
 GORO_FUNC(run_job, goro_wg *, uint64_t *, size_t, size_t);
 
-WORKLOAD(spawn, "n=1500000 batch=1000 work=0") {
+WORKLOAD(spawn, "n=1000000 batch=1000 work=0") {
     size_t batch = parameter("batch"), nanoseconds = parameter("work");
     size_t rounds = share(parameter("n"), batch);
     uint64_t *results = allocate(batch, sizeof *results);
@@ -65,7 +65,7 @@ WORKLOAD(spawn, "n=1500000 batch=1000 work=0") {
 ROW(spawn, spawn, "spawn and finish, 1,000 at a time", .goal = "20x",
     .vary = "batch=10,100000,1000000 main_thread=1 work=100,1000,10000");
 ROW(fanout, spawn, "32 jobs of 1 us, wait, repeat", .goal = "1.2x",
-    .settings = "n=200000 batch=32 work=1000");
+    .settings = "n=80000 batch=32 work=1000");
 ROW(spawn_one, spawn, "spawn and finish, one at a time", .settings = "n=400000 batch=1");
 
 static void sum_leaves(send_chan(uint64_t) parent, size_t first, size_t count);

@@ -52,7 +52,7 @@ static uint64_t receive_from_four(chan(uint64_t) const *sources, size_t n) {
     return sum;
 }
 
-WORKLOAD(select_four, "n=2000000 capacity=128 work=0") {
+WORKLOAD(select_four, "n=1000000 capacity=128 work=0") {
     merge(4, receive_from_four);
 }
 ROW(select, select_four, "select over 4 buffered channels", .goal = "4x",

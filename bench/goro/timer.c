@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-WORKLOAD(timer, "n=1000000 pending=1") {
+WORKLOAD(timer, "n=300000 pending=1") {
     size_t pending = parameter("pending"), rounds = share(parameter("n"), pending), stopped = 0;
     goro_timer *timers = allocate(pending, sizeof *timers);
     start();
@@ -20,11 +20,11 @@ WORKLOAD(timer, "n=1000000 pending=1") {
     expect(stopped, rounds * pending);
     free(timers);
 }
-ROW(timer, timer, "make a timer, then stop it", .goal = "1x", .vary = "pending=1000 main_thread=1");
+ROW(timer, timer, "make a timer, then stop it", .goal = "1x", .vary = "pending=1000,1000000 main_thread=1");
 ROW(timer_million, timer, "the same, a million pending", .goal = "1x",
-    .settings = "pending=1000000");
+    .settings = "n=1000000 pending=1000000", .slow = true);
 
-WORKLOAD(timer_reset, "n=3000000 sooner=0") {
+WORKLOAD(timer_reset, "n=1000000 sooner=0") {
     size_t n = parameter("n"), pending = 0;
     goro_duration step = (goro_duration)parameter("sooner") * GORO_US;
     goro_timer timer = goro_timer_new(GORO_MINUTE);
@@ -39,7 +39,7 @@ WORKLOAD(timer_reset, "n=3000000 sooner=0") {
 ROW(timer_reset, timer_reset, "put off a pending timer", .goal = "1x", .vary = "main_thread=1");
 ROW(timer_sooner, timer_reset, "bring it forward", .goal = "1x", .settings = "sooner=1");
 
-WORKLOAD(after_func, "n=300000") {
+WORKLOAD(after_func, "n=100000") {
     size_t n = parameter("n");
     goro_wg calls = {0};
     goro_wg_add(&calls, (ptrdiff_t)n);
@@ -63,7 +63,7 @@ static void take_ticks(void *count) {
     }
 }
 
-WORKLOAD(tickers, "n=20000 ticks=30") {
+WORKLOAD(tickers, "n=20000 ticks=10") {
     size_t n = parameter("n"), ticks = parameter("ticks");
     goro_wg group = {0};
     start();
