@@ -63,14 +63,15 @@ func tickers() {
 	start()
 	for range n {
 		group.Go(func() {
-			began, ticker := time.Now(), time.NewTicker(time.Millisecond)
+			began, ticker := time.Now(), time.NewTicker(10*time.Millisecond)
 			defer ticker.Stop()
 			// Go's ticks are never early, but those of a thread that was held up may be out of order.
 			for i := range ticks {
-				expect((<-ticker.C).Sub(began) > time.Duration(i)*time.Millisecond, true)
+				expect((<-ticker.C).Sub(began) > time.Duration(10*i)*time.Millisecond, true)
 			}
 		})
 	}
 	group.Wait()
-	finish(n * ticks)
+	elapsed, cpuPercent := stop()
+	report("cpu_time", float64(elapsed)*cpuPercent/100/float64(n*ticks), "ns")
 }

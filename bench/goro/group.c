@@ -42,7 +42,8 @@ WORKLOAD(error_group, "n=200000 tasks=100 limit=0 work=0") {
 }
 ROW(error_group, error_group, "error groups of 100, a task", .goal = "1x",
     .vary = "tasks=1,10000 work=1000 main_thread=1");
-ROW(error_group_limit, error_group, "the same, 8 at a time", .goal = "1x", .settings = "limit=8");
+ROW(error_group_limit, error_group, "error groups, 8 tasks at a time", .goal = "1x",
+    .settings = "limit=8");
 
 WORKLOAD(parallel_for, "n=600000 work=100") {
     size_t n = parameter("n");
@@ -53,7 +54,7 @@ WORKLOAD(parallel_for, "n=600000 work=100") {
     check_and_free(results, n);
 }
 ROW(parallel_for, parallel_for, "parallel for, short work, an index", .goal = "1x");
-ROW(parallel_for_empty, parallel_for, "the same, no work", .goal = "1x",
+ROW(parallel_for_empty, parallel_for, "parallel for, no work", .goal = "1x",
     .settings = "n=3000000 work=0");
 
 static void count_up(send_chan(size_t) out, size_t count) {
@@ -123,5 +124,5 @@ WORKLOAD(single_flight, "n=600000 goroutines=1") {
     finish(askers.each * goroutines);
 }
 ROW(single_flight, single_flight, "single flight, alone", .goal = "1x");
-ROW(single_flight_shared, single_flight, "the same, 8 callers", .goal = "1x",
+ROW(single_flight_shared, single_flight, "single flight, 8 callers", .goal = "1x",
     .settings = "n=300000 goroutines=8");

@@ -20,8 +20,9 @@ WORKLOAD(timer, "n=300000 pending=1") {
     expect(stopped, rounds * pending);
     free(timers);
 }
-ROW(timer, timer, "make a timer, then stop it", .goal = "1x", .vary = "pending=1000,1000000 main_thread=1");
-ROW(timer_million, timer, "the same, a million pending", .goal = "1x",
+ROW(timer, timer, "make a timer, then stop it", .goal = "1x",
+    .vary = "pending=1000,1000000 main_thread=1");
+ROW(timer_million, timer, "make and stop a timer, a million pending", .goal = "1x",
     .settings = "n=1000000 pending=1000000", .slow = true);
 
 WORKLOAD(timer_reset, "n=1000000 sooner=0") {
@@ -37,7 +38,8 @@ WORKLOAD(timer_reset, "n=1000000 sooner=0") {
     expect(pending, n);
 }
 ROW(timer_reset, timer_reset, "put off a pending timer", .goal = "1x", .vary = "main_thread=1");
-ROW(timer_sooner, timer_reset, "bring it forward", .goal = "1x", .settings = "sooner=1");
+ROW(timer_sooner, timer_reset, "bring a pending timer forward", .goal = "1x",
+    .settings = "sooner=1");
 
 WORKLOAD(after_func, "n=100000") {
     size_t n = parameter("n");
@@ -53,7 +55,7 @@ WORKLOAD(after_func, "n=100000") {
 ROW(after_func, after_func, "AfterFunc, 1 ms, run", .goal = "1x", .fixed = true);
 
 static void take_ticks(void *count) {
-    goro_timer ticker = goro_ticker_new(GORO_MS);
+    goro_timer ticker = goro_ticker_new(10 * GORO_MS);
     goro_defer_release(ticker);
     int64_t last = 0;
     for (size_t left = *(size_t *)count; left > 0; left--) {
@@ -63,7 +65,9 @@ static void take_ticks(void *count) {
     }
 }
 
-WORKLOAD(tickers, "n=20000 ticks=10") {
+// The load is light, and the figure is CPU time, because Go all but stops once firing every ticker
+// takes longer than their period.
+WORKLOAD(tickers, "n=5000 ticks=10") {
     size_t n = parameter("n"), ticks = parameter("ticks");
     goro_wg group = {0};
     start();
@@ -71,6 +75,8 @@ WORKLOAD(tickers, "n=20000 ticks=10") {
         launch(&group, false, take_ticks, &ticks);
     }
     goro_wg_wait(&group);
-    finish(n * ticks);
+    struct interval interval = stop();
+    report("cpu_time", interval.nanoseconds * interval.cpu_percent / 100 / (double)(n * ticks),
+           "ns");
 }
-ROW(tickers, tickers, "20,000 tickers of 1 ms, a tick", .goal = "1x", .fixed = true);
+ROW(tickers, tickers, "5,000 tickers of 10 ms, CPU for a tick", .goal = "1x", .fixed = true);
