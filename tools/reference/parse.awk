@@ -130,7 +130,7 @@ function with_commas(list) {
 
 # Sets as code what is in backquotes, and also the library's names, errors and headers.
 function styled(text,    pieces, count, i, rest, out) {
-    count = split(text, pieces, "`")
+    count = split(text, pieces, "[`]")
     for (i = 1; i <= count; i++) {
         rest = pieces[i]
         if (i % 2 == 0) {
