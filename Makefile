@@ -8,7 +8,7 @@ MAKEFLAGS += --no-print-directory
 settings = $(CC) $(CFLAGS) $(LDFLAGS) $(CMAKE_FLAGS)
 build = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all demo test soak bench bench-wide bench-servers reference install package clean configure
+.PHONY: all demo test verify soak bench bench-wide bench-servers reference install package clean configure
 .SILENT:
 .NOTPARALLEL:
 
@@ -23,6 +23,14 @@ test: configure
 	$(build)
 	cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error --progress \
 	    $(CTEST_FLAGS)
+
+# The checks of docs/verification.md that `make test` leaves out, but for the soak.
+verify: configure
+	$(build) --target model test_faults
+	$(BUILD)/tests/model/model explore
+	cd $(BUILD) && FAULTS_PERSIST=1 ctest --parallel $(JOBS) --output-on-failure --no-tests=error \
+	    -R '^faults\.'
+	tests/model/plant.sh
 
 # For SECONDS or MINUTES (one minute by default), using at most CORES on average, such as 0.25.
 soak: configure

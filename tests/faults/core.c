@@ -1,6 +1,8 @@
 // Scenarios of goroutines, channels, threads, timers, contexts and groups.
 #include "faults.h"
 
+#include "sched/upkeep.h"
+
 struct bulk {
     int numbers[64];
 };
@@ -33,6 +35,24 @@ SCENARIO(spawning) {
         sum += goro_recv(results);
     }
     CHECK_EQ(sum, 254);
+    return 0;
+}
+
+static void keep_and_answer(chan(int) talk) {
+    volatile int kept[100] = {[0] = 1, [99] = 2};
+    int question = goro_recv(talk);
+    goro_send(talk, question + kept[0] + kept[99]);
+}
+GORO_FUNC(keep_and_answer, chan(int));
+
+SCENARIO(compacting_a_stack) {
+    goro__sweep_interval = GORO_MS;
+    chan(int) talk = goro_make(int, 0);
+    goro_defer_release(talk);
+    TRY(goro_go_with(&(goro_options){.compact = true}, keep_and_answer(talk)));
+    goro_sleep(6 * GORO_MS);
+    goro_send(talk, 4);
+    CHECK_EQ(goro_recv(talk), 7);
     return 0;
 }
 

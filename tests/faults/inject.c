@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 enum { MOST_ALLOCATIONS = 1024 };
+enum { KEEPS_SOURCE = 4 }; // MREMAP_DONTUNMAP
 
 static _Atomic(struct plan *) current_plan;
 static _Atomic(void *) allocations[MOST_ALLOCATIONS];
@@ -174,7 +175,8 @@ WRAP(long, goro__system_call, long number, long a, long b, long c, long d, long 
     if (number == SYS_mmap && !(d & MAP_FIXED)) mapped += whole_pages((size_t)b);
     if (number == SYS_munmap) mapped -= whole_pages((size_t)b);
     if (number == SYS_mremap) {
-        mapped += (d & MREMAP_FIXED ? 0 : whole_pages((size_t)c)) - whole_pages((size_t)b);
+        if (!(d & MREMAP_FIXED)) mapped += whole_pages((size_t)c);
+        if (!(d & KEEPS_SOURCE)) mapped -= whole_pages((size_t)b);
     }
     return result;
 }

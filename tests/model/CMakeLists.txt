@@ -2,7 +2,7 @@
 # ThreadSanitizer, which turns each access into a call, but linked with hooks.c instead.
 file(GLOB_RECURSE runtime CONFIGURE_DEPENDS
     "${PROJECT_SOURCE_DIR}/src/*.c" "${PROJECT_SOURCE_DIR}/src/*.S")
-add_library(model_subject STATIC EXCLUDE_FROM_ALL ${runtime})
+add_library(model_subject STATIC EXCLUDE_FROM_ALL ${runtime} ${backtrace_objects})
 target_link_libraries(model_subject PUBLIC goro_internal)
 target_compile_definitions(model_subject PUBLIC GORO_CHECKED)
 target_compile_options(model_subject PUBLIC -ftls-model=initial-exec -U_FORTIFY_SOURCE)

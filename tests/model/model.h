@@ -101,6 +101,9 @@ struct knowledge *released_at(const volatile void *address);
 // Fails the run if the current thread's access races with an earlier one.
 void check_for_race(const void *address, bool write, const void *code);
 
+// Counts as a write of each word, after which any access fails the run.
+void note_free(const char *memory, size_t size, const void *code);
+
 // ---- scenarios.c. Each runs on the main thread, which is the only plain one.
 
 struct protocol {

@@ -11,6 +11,7 @@ enum { BUCKETS = 1 << 13, MOST_CELLS = 1 << 18, NEAR = 4096 };
 struct cell {
     const volatile void *address;
     struct cell *next;
+    bool freed;
     int writer;
     uint32_t written;
     const void *write_code, *read_code; // of the last of each
@@ -23,7 +24,9 @@ static size_t cell_count;
 static struct cell *cell_at(const volatile void *address) {
     struct cell **bucket = &buckets[((uintptr_t)address * 0x9e3779b97f4a7c15 >> 40) % BUCKETS];
     for (struct cell *cell = *bucket; cell; cell = cell->next) {
-        if (cell->address == address) return cell;
+        if (cell->address != address) continue;
+        if (cell->freed) FAIL("thread %d uses freed memory", model.current->index);
+        return cell;
     }
     CHECK(cell_count < MOST_CELLS);
     struct cell *cell = &cells[cell_count++];
@@ -72,4 +75,11 @@ void check_for_race(const void *address, bool write, const void *code) {
     cell->writer = self->index;
     cell->written = now;
     cell->write_code = code;
+}
+
+void note_free(const char *memory, size_t size, const void *code) {
+    for (const char *word = memory; word < memory + size; word += sizeof(uint32_t)) {
+        check_for_race(word, true, code);
+        cell_at(word)->freed = true;
+    }
 }

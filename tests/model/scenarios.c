@@ -197,6 +197,85 @@ static void cancellations(void) {
     CHECK(goro_mutex_trylock(&contest.mutex) && goro_semaphore_tryacquire(&contest.semaphore, 1));
 }
 
+// ---- Locks that their last user frees, while an earlier unlock has yet to return
+
+struct shared_locks {
+    goro_rwmutex rwmutex;
+    goro_mutex mutex;
+    goro_cond cond;
+    int version, unfinished;
+};
+
+static void use_locks(void *shared) {
+    struct shared_locks *locks = shared;
+    for (int round = between(0, 8); round > 0; round--) {
+        bool writes = model_random(4) == 0;
+        (writes ? goro_rwmutex_lock : goro_rwmutex_rlock)(&locks->rwmutex);
+        int version = writes ? ++locks->version : locks->version;
+        work();
+        CHECK_EQ(locks->version, version);
+        (writes ? goro_rwmutex_unlock : goro_rwmutex_runlock)(&locks->rwmutex);
+    }
+    goro_mutex_lock(&locks->mutex);
+    if (--locks->unfinished == 0) goro_cond_signal(&locks->cond);
+    goro_mutex_unlock(&locks->mutex);
+}
+
+static void finish_writing(struct shared_locks *locks) {
+    locks->version = -1;
+    goro_rwmutex_unlock(&locks->rwmutex);
+}
+GORO_FUNC(finish_writing, struct shared_locks *);
+
+static int share_locks(void *unused) {
+    (void)unused;
+    struct shared_locks *locks = calloc(1, sizeof *locks);
+    CHECK(locks);
+    int users = locks->unfinished = between(2, 3);
+    for (int i = 0; i < users; i++) {
+        goro_go_fn(use_locks, locks);
+    }
+    goro_mutex_lock(&locks->mutex);
+    while (locks->unfinished > 0) {
+        goro_cond_wait(&locks->cond, &locks->mutex);
+    }
+    goro_mutex_unlock(&locks->mutex);
+    goro_rwmutex_lock(&locks->rwmutex);
+    go(finish_writing(locks));
+    work();
+    goro_rwmutex_rlock(&locks->rwmutex);
+    CHECK_EQ(locks->version, -1);
+    goro_rwmutex_runlock(&locks->rwmutex);
+    free(locks);
+    return 0;
+}
+
+static void freed_locks(void) {
+    model_random(4) ? goro_run(share_locks, NULL) : share_locks(NULL);
+}
+
+// ---- Timers that are stopped, reset and released as they fire
+
+static void race_timers(void *ticker) {
+    chan(goro_unit) called = goro_make(goro_unit, 0);
+    goro_defer_release(called);
+    goro_timer timer = goro_after_func(moment(), notify(called));
+    goro_defer_release(timer);
+    work();
+    if (!goro_timer_reset(timer, moment())) await_notices(called, 1);
+    int64_t tick = goro_recv((goro_timer)ticker);
+    CHECK(tick <= model.now);
+    goro_timer_reset(ticker, model.step_time * between(500, 2000));
+    if (!goro_timer_stop(timer)) await_notices(called, 1);
+    goro_close(called);
+}
+
+static void timers(void) {
+    goro_timer ticker = goro_ticker_new(model.step_time * between(500, 2000));
+    goro_defer_release(ticker);
+    run_together(race_timers, (void *)ticker, between(1, 3));
+}
+
 const struct protocol protocols[] = {
     {"biased_locks", biased_locks, false},
     {"run_queues", run_queues, false},
@@ -204,5 +283,7 @@ const struct protocol protocols[] = {
     {"hand_offs", hand_offs, true},
     {"selects", selects, false},
     {"cancellations", cancellations, false},
+    {"freed_locks", freed_locks, false},
+    {"timers", timers, false},
     {0},
 };

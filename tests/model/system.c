@@ -6,11 +6,10 @@
 
 #include <malloc.h>
 #include <pthread.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-enum { FUTEX_OPERATION = 127, FUTEX_WAKE_OPERATION = 1, BRIEF_BACK_OFFS = 48, POISON = 0xdb };
+enum { FUTEX_OPERATION = 127, FUTEX_WAKE_OPERATION = 1, BRIEF_BACK_OFFS = 48 };
 
 WRAP(size_t, test_random_below, size_t limit) {
     return model_random(limit);
@@ -141,13 +140,9 @@ WRAP(void *, goro__switch_to_new, _Atomic(void *) *save, void *top, void *messag
     return real_goro__switch_to_new(save, top, message, entry);
 }
 
-// No memory is used twice, so an address has one history. A free counts as a write of each word.
+// No memory is used twice, so an address has one history.
 WRAP(void, free, void *memory) {
-    size_t size = model.current ? malloc_usable_size(memory) : 0;
-    for (size_t at = 0; at < size; at += sizeof(void *)) {
-        check_for_race((char *)memory + at, true, __builtin_return_address(0));
-    }
-    if (size) memset(memory, POISON, size);
+    if (model.current) note_free(memory, malloc_usable_size(memory), __builtin_return_address(0));
 }
 
 WRAP(int, munmap, void *memory, size_t size) {

@@ -2,6 +2,7 @@
 #include "model.h"
 
 #include "sched/hog.h"
+#include "sync/lock_word.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,6 +35,7 @@ void model_begin(uint64_t seed) {
     model.thread_count = 1;
     model.current = &model.threads[0];
     model.current->knows.of[0] = 1;
+    goro__atomics_cost = model_random(2) ? ATOMICS_CHEAP : ATOMICS_DEAR;
     this_machine()->random = seed;
 }
 

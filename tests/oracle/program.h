@@ -64,7 +64,7 @@ void print_program(const struct program *program, const struct outcome_of_run *o
 
 // Finds every outcome, in place of the last program's. Returns how many there are, or 0 if the
 // program can deadlock or has too many states.
-size_t interpret(const struct program *program);
+size_t interpret(const struct program *subject);
 
 // Returns whether the outcome is one of those, and counts it in *distinct if it is new.
 bool is_allowed(const struct outcome_of_run *outcome, size_t *distinct);
