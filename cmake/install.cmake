@@ -6,6 +6,7 @@ set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/goro")
 
 install(DIRECTORY include/ TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
+install(FILES tools/goro-gdb.py DESTINATION "${CMAKE_INSTALL_DATADIR}/goro")
 install(TARGETS goro goro_static goro_shared EXPORT goro
     INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(EXPORT goro NAMESPACE goro:: FILE goroConfig.cmake DESTINATION "${package_dir}")

@@ -8,6 +8,7 @@
 #include <goro/chan.h>
 #include <goro/cond.h>
 #include <goro/context.h>
+#include <goro/dump.h>
 #include <goro/explore.h>
 #include <goro/flight.h>
 #include <goro/goroutine.h>
@@ -28,6 +29,7 @@
 #include <goro/semaphore.h>
 #include <goro/shutdown.h>
 #include <goro/stack.h>
+#include <goro/stats.h>
 #include <goro/thread.h>
 #include <goro/time.h>
 #include <goro/timer.h>

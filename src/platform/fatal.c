@@ -12,6 +12,10 @@
 
 enum { MESSAGE_SIZE = 512, EXIT_FATAL = 2 };
 
+// These hold a process id, so that the child of a dying process is not taken for it.
+static _Atomic uint32_t dying, doomed;
+static _Thread_local bool explains_death;
+
 __attribute__((format(printf, 1, 0))) static void report(const char *format, va_list arguments) {
     char text[MESSAGE_SIZE];
     vsnprintf(text, sizeof text, format, arguments);
@@ -27,16 +31,33 @@ void goro__report(const char *format, ...) {
 
 void goro__begin_dying(void) {
     goro__race_hide_begin();
-    // It holds a process id, so that the child of a dying process can still speak.
-    static _Atomic uint32_t dying;
+    goro__die_if_dying();
     uint32_t self = (uint32_t)getpid();
     while (atomic_exchange(&dying, self) == self) {
         goro__futex_wait(&dying, self, NEVER);
     }
+    explains_death = true;
     // What the program has printed should come first, but a stopped thread may hold the stream.
     if (ftrylockfile(stdout) == 0) {
         fflush(stdout);
         funlockfile(stdout);
+    }
+}
+
+void goro__die_if_dying(void) {
+    if (explains_death) goro__die();
+}
+
+void goro__expect_death(void) {
+    doomed = (uint32_t)getpid();
+}
+
+// A dump takes a while, and an exit meanwhile would cut it short and report success.
+__attribute__((destructor)) static void await_death(void) {
+    uint32_t self = (uint32_t)getpid();
+    if (doomed == self) goro__futex_wait(&doomed, self, goro__deadline_after(5 * GORO_SECOND));
+    while (dying == self) {
+        goro__futex_wait(&dying, self, NEVER);
     }
 }
 

@@ -25,6 +25,13 @@ static inline bool tool_is_attached(void) {
 // lock that the scheduler needs, and Callgrind aborts on it.
 bool goro__tool_forbids_stops(void);
 
+// The same, or goro_track_locks has been called. The locks' fast paths then stand aside.
+extern HIDDEN _Atomic bool goro__locks_are_watched;
+
+static inline bool locks_are_watched(void) {
+    return unlikely(load_relaxed(&goro__locks_are_watched));
+}
+
 // ---- ThreadSanitizer
 
 static inline bool races_are_watched(void) {

@@ -1,15 +1,14 @@
 #include "sched/census.h"
 
-#include "sched/job_pool.h"
+#include "platform/text.h"
+#include "sched/simulation.h"
 #include "sched/switch.h"
 #include "sched/wrapper.h"
-
-#include <inttypes.h>
 
 const char goro__wrapper_name[] = "a group's goroutine";
 
 struct census {
-    void (*visit)(const struct origin *origin, const char *state, void *arg);
+    void (*visit)(struct task *task, const char *state, void *arg);
     void *arg;
 };
 
@@ -17,12 +16,8 @@ struct census {
 static const char counted[] = "";
 
 static void count_queued(struct census *census, struct task *task) {
-    if (task->flags & TASK_JOB) {
-        census->visit(&job_of(task)->origin, "runnable", census->arg);
-    } else {
-        census->visit(&goroutine_of(task)->origin, "runnable", census->arg);
-        goroutine_of(task)->wait_reason = counted;
-    }
+    census->visit(task, "runnable", census->arg);
+    if (!(task->flags & TASK_JOB)) goroutine_of(task)->wait_reason = counted;
 }
 
 static void count_on_stack(struct stack stack, void *arg) {
@@ -35,11 +30,10 @@ static void count_on_stack(struct stack stack, void *arg) {
     }
     bool waits = g->task.flags & TASK_LOCKED ? load_relaxed(&g->thread->waits_locked)
                                              : load_relaxed(&g->context) != NULL;
-    census->visit(&g->origin, waits && g->wait_reason ? g->wait_reason : "running", census->arg);
+    census->visit(&g->task, waits && g->wait_reason ? g->wait_reason : "running", census->arg);
 }
 
-void goro__census(void (*visit)(const struct origin *origin, const char *state, void *arg),
-                  void *arg) {
+void goro__census_tasks(void (*visit)(struct task *task, const char *state, void *arg), void *arg) {
     struct census census = {visit, arg};
     spin_lock(&goro__global_queue.lock);
     for (struct task *task = goro__global_queue.first; task; task = task->next) {
@@ -53,22 +47,35 @@ void goro__census(void (*visit)(const struct origin *origin, const char *state, 
             count_queued(&census, q->slots[i % RUN_QUEUE_SLOTS]);
         }
     }
+    for (size_t i = 0; simulating() && goro__simulation_runnable(i); i++) {
+        count_queued(&census, goro__simulation_runnable(i));
+    }
     goro__stack_each(count_on_stack, &census);
 }
 
+struct origin_visitor {
+    void (*visit)(const struct origin *origin, const char *state, void *arg);
+    void *arg;
+};
+
+static void visit_origin(struct task *task, const char *state, void *arg) {
+    struct origin_visitor *visitor = arg;
+    visitor->visit(origin_of(task), state, visitor->arg);
+}
+
+void goro__census(void (*visit)(const struct origin *origin, const char *state, void *arg),
+                  void *arg) {
+    goro__census_tasks(visit_origin, &(struct origin_visitor){visit, arg});
+}
+
 void goro__copy_name(const struct origin *origin, char name[NAME_SIZE]) {
-    const char *text = name_of(origin);
-    size_t length = 0;
-    for (; text[length] && length < NAME_SIZE - 1; length++) {
-        name[length] = text[length];
-        if ((unsigned char)name[length] < ' ' || name[length] == '\x7f') name[length] = '?';
-    }
-    name[length] = '\0';
+    goro__copy_text(name, NAME_SIZE, name_of(origin));
 }
 
 void goro__report_goroutine(const struct origin *origin, const char *state) {
     char name[NAME_SIZE];
+    char site[SITE_SIZE];
     goro__copy_name(origin, name);
-    goro__report("goroutine %" PRIu64 " [%s]: %s, started at %.256s\n", origin->id, state, name,
-                 origin->site ? origin->site : "an unknown place");
+    goro__copy_text(site, sizeof site, site_of(origin));
+    goro__report(GOROUTINE_LINE, origin->id, state, name, site);
 }

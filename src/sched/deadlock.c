@@ -1,7 +1,7 @@
 #include "sched/deadlock.h"
 
 #include "platform/sanitizer.h"
-#include "sched/census.h"
+#include "sched/diagnosis.h"
 #include "sched/nursery.h"
 #include "sched/poller.h"
 #include "sched/scheduler.h"
@@ -9,25 +9,14 @@
 #include <goro/goroutine.h>
 
 #define RECHECK_DELAY (500 * GORO_MS) // nothing tells us when a thread of the program exits
-enum { MAX_LISTED = 100 };
 
 static struct scheduler *const scheduler = &goro__scheduler;
 
-static void list_goroutine(const struct origin *origin, const char *state, void *arg) {
-    size_t *count = arg;
-    if (++*count <= MAX_LISTED) goro__report_goroutine(origin, state);
-}
-
 static NORETURN void report_deadlock(void) {
-    goro__begin_dying();
+    goro__scheduler_unlock();
+    goro__stop_to_die();
     goro__report("fatal error: all goroutines are asleep - deadlock!\n\n");
-    size_t count = 0;
-    goro__census(list_goroutine, &count);
-    if (count > MAX_LISTED) goro__report("... and %zu more\n", count - MAX_LISTED);
-    for (struct link *link = scheduler->stuck.first; link; link = link->next) {
-        goro__report("a plain thread [%s]\n", machine_of(link)->g->wait_reason);
-    }
-    goro__die();
+    goro__die_with_dump();
 }
 
 static bool runtime_may_wake_someone(void) {

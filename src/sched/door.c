@@ -2,6 +2,7 @@
 #include "sched/door.h"
 
 #include "platform/sanitizer.h"
+#include "sched/diagnosis.h"
 #include "sched/nursery.h"
 
 #include <limits.h>
@@ -33,6 +34,7 @@ unsigned goro__door_answer(struct machine *m) {
     unsigned bits = answer(m, ANSWERED_BITS);
     while (unlikely(atomic_load(&world_stopped))) {
         goro__door_step_away(m);
+        show_stack_if_asked(m);
         goro__futex_wait(&world_stopped, true, NEVER);
         bits |= answer(m, ANSWERED_BITS);
     }
@@ -83,6 +85,7 @@ void goro__stop_world(struct machine *m) {
     goro__race_hide_begin(); // what follows reads other goroutines' names and stacks
     while (atomic_exchange(&world_stopped, true)) {
         if (m) goro__door_step_away(m);
+        if (m) show_stack_if_asked(m);
         goro__futex_wait(&world_stopped, true, NEVER);
     }
     if (m) answer(m, ATTENTION_ASKED | ATTENTION_AWAY);
@@ -96,9 +99,13 @@ void goro__stop_world(struct machine *m) {
     }
 }
 
+void goro__door_stir(void) {
+    goro__futex_wake(&world_stopped, INT_MAX);
+}
+
 void goro__resume_world(void) {
     atomic_store(&world_stopped, false);
-    goro__futex_wake(&world_stopped, INT_MAX);
+    goro__door_stir();
     goro__race_hide_end();
 }
 

@@ -95,4 +95,7 @@ void goro__stop_world(struct machine *m);
 void goro__resume_world(void);
 bool goro__world_is_stopped(void);
 
+// Has the threads that wait for the world to resume look for a dump's request.
+void goro__door_stir(void);
+
 #endif

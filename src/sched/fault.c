@@ -2,6 +2,7 @@
 
 #include "platform/fatal.h"
 #include "sched/census.h"
+#include "sched/diagnosis.h"
 
 #include <sys/auxv.h>
 
@@ -15,7 +16,7 @@ static NORETURN void report_overflow(const struct goroutine *g) {
     goro__report("Its stack is %zu KiB. Raise that with GORO_STACK or goro_stack_set_default, or "
                  "with the stack_size option of goro_go_with.\n",
                  goro__stack_size(g->stack) >> 10);
-    goro__die();
+    goro__die_with_backtrace();
 }
 
 static bool is_in_guard(uintptr_t address, struct stack stack) {

@@ -9,6 +9,7 @@
 #include "sched/hog.h"
 
 #include "sched/events.h"
+#include "sched/tally.h"
 
 enum { HOGS_PER_EXTRA_TURN = 256, OVERDUE_TURNS = 8 };
 
@@ -56,7 +57,12 @@ static void grant_turn_after(int64_t pause, int64_t now) {
     }
 }
 
+size_t goro__hog_count(void) {
+    return (size_t)hogs.count;
+}
+
 void goro__hand_off(struct machine *m) {
+    tally(&goro__tally.hand_offs);
     if (tracing()) goro__trace_hand_off(m->p);
     struct processor *p = goro__processor_take(m);
     m->place = PLACE_BLOCKED;
@@ -68,6 +74,7 @@ void goro__hand_off(struct machine *m) {
 }
 
 void goro__hog_demote(struct machine *m, int64_t turn_left) {
+    tally(&goro__tally.preemptions);
     if (tracing()) goro__trace_preemption(m->p);
     struct processor *p = goro__processor_take(m);
     if (!in_hog_turn(p)) hogs.credit += TIME_SLICE + TIME_SLICE * hogs.count / HOGS_PER_EXTRA_TURN;

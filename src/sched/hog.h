@@ -20,6 +20,9 @@ void goro__hog_give_turn(struct processor *p);
 // Makes a turn due if the line has not moved for a time slice.
 void goro__hog_prevent_starvation(int64_t now);
 
+// How many are in line.
+size_t goro__hog_count(void);
+
 // For m, whose P was taken, when it comes back to the door. Returns whether it now has a P.
 bool goro__hog_return(struct machine *m);
 

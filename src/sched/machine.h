@@ -51,6 +51,10 @@ struct machine {
     struct machine *next_made; // in the list of all workers' records
     pthread_t pthread;
     struct thread_handle handle;
+
+    // For dumps; see diagnosis.h.
+    _Atomic(struct stack_request *) stack_request;
+    const struct backtrace *stuck_at; // while it is in the list of stuck threads
 };
 
 enum { NO_TOKEN = 0x7fff };

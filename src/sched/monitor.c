@@ -4,6 +4,7 @@
 #include "sched/hog.h"
 #include "sched/nursery.h"
 #include "sched/poller.h"
+#include "sched/tally.h"
 #include "sched/upkeep.h"
 #include "sched/watch.h"
 
@@ -109,6 +110,7 @@ static void *monitor_main(void *arg) {
         int64_t longest = round.calm ? SERVER_TICK : LONGEST_TICK;
         round.next_within = hurried ? SHORTEST_TICK : earlier(2 * tick, longest);
         make_round(&round);
+        goro__sample_latency(now, round.interval);
         if (round.next_within <= SHORTEST_TICK) calm_since = now;
         goro__upkeep_rouse();
         tick = round.next_within;

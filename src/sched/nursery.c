@@ -65,6 +65,10 @@ void goro__uncount_locked_worker(void) {
     atomic_fetch_sub(&locked_workers, 1);
 }
 
+size_t goro__nursery_workers(void) {
+    return nursery.working;
+}
+
 size_t goro__nursery_live_threads(void) {
     return nursery.working + nursery.live + goro__extra_threads;
 }

@@ -39,6 +39,7 @@ void goro__nursery_consider(void);
 // Asks for spare threads ahead of need, because one hand-off is often the first of many.
 void goro__nursery_stock_up(void);
 
+size_t goro__nursery_workers(void);
 bool goro__too_many_workers(void);
 
 // How many of the nursery's threads certainly exist, itself included.

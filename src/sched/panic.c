@@ -5,6 +5,7 @@
 
 #include "platform/fatal.h"
 #include "sched/census.h"
+#include "sched/diagnosis.h"
 #include "sched/plain.h"
 #include "sched/simulation.h"
 
@@ -46,7 +47,7 @@ void goro_defer_pop(struct goro_deferred *deferred) {
 
 static NORETURN void die_of_panic(struct goroutine *g, const char *text) {
     if (simulating()) goro__simulation_panic(text);
-    goro__begin_dying();
+    goro__stop_to_die();
     bool lacks_memory = strstr(text, "out of memory: ") == text;
     goro__report("panic: ");
     for (size_t left = strlen(text), piece; left > 0; left -= piece, text += piece) {
@@ -56,11 +57,11 @@ static NORETURN void die_of_panic(struct goroutine *g, const char *text) {
     if (lacks_memory) goro__report("; %s", goro__memory_limit());
     goro__report("\n\n");
     if (g->task.flags & TASK_PLAIN) {
-        goro__report("a plain thread [running]\n");
+        goro__report(PLAIN_THREAD_LINE, "running");
     } else {
         goro__report_goroutine(&g->origin, "running");
     }
-    goro__die();
+    goro__die_with_dump();
 }
 
 void goro_panic(const char *text) {

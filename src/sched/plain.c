@@ -1,5 +1,6 @@
 #include "sched/plain.h"
 
+#include "sched/diagnosis.h"
 #include "sched/goroutine.h"
 #include "sched/monitor.h"
 #include "sched/scheduler.h"
@@ -53,6 +54,10 @@ bool goro__plain_wait(struct machine *m, int64_t deadline) {
     int error = errno;
     goro__start(); // the monitor is what reports a deadlock
     errno = error;
+    struct backtrace backtrace;
+    goro__record_backtrace(&backtrace);
+    m->stuck_at = &backtrace;
+    stamp_wait(m->g);
     scheduler_lock();
     list_append(&goro__scheduler.stuck, &m->link);
     goro__monitor_rouse();
@@ -62,6 +67,8 @@ bool goro__plain_wait(struct machine *m, int64_t deadline) {
     scheduler_lock();
     list_remove(&goro__scheduler.stuck, &m->link);
     goro__scheduler_unlock();
+    m->stuck_at = NULL;
+    unstamp_wait(m->g);
     return goro__note_wait(&m->note, NEVER);
 }
 

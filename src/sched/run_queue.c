@@ -1,6 +1,7 @@
 #include "sched/run_queue.h"
 
 #include "sched/events.h"
+#include "sched/tally.h"
 
 enum { HALF = RUN_QUEUE_SLOTS / 2 };
 
@@ -26,6 +27,7 @@ static size_t global_take_batch(struct task **batch, size_t limit) {
         batch[count++] = task;
     }
     global->first = task;
+    global->taken += (uint32_t)count;
     add_unshared(&global->length, -count);
     spin_unlock(&global->lock);
     return count;
@@ -82,6 +84,7 @@ bool goro__run_queue_steal(struct machine *m, struct run_queue *own, struct run_
         victim->next = NULL;
     }
     biased_unlock(m, &victim->lock);
+    if (count) tally(&goro__tally.steals);
     if (tracing() && count) {
         goro__trace_steal(m->p, CONTAINER_OF(victim, struct processor, queue), count);
     }

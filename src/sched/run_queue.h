@@ -86,6 +86,7 @@ bool goro__run_queue_refill(struct machine *m, struct run_queue *own, size_t pro
 extern HIDDEN struct global_queue {
     alignas(CACHE_LINE) _Atomic size_t length; // written under the lock
     struct spin_lock lock;
+    uint32_t taken; // counts the tasks that have left it
     struct task *first, *last;
 } goro__global_queue;
 

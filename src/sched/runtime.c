@@ -3,6 +3,7 @@
 
 #include "platform/sanitizer.h"
 #include "sched/census.h"
+#include "sched/diagnosis.h"
 #include "sched/events.h"
 #include "sched/goroutine.h"
 #include "sched/job_pool.h"
@@ -15,6 +16,7 @@
 #include "sched/settings.h"
 #include "sched/signals.h"
 #include "sched/simulation.h"
+#include "sched/tally.h"
 #include "sched/upkeep.h"
 
 #include <goro.h>
@@ -43,6 +45,8 @@ static void start(void) {
     goro__find_tools();
     if (tool_is_attached()) goro__observers |= OBSERVER_SANITIZER;
     goro__read_settings();
+    goro__diagnosis_start();
+    goro__forget_latency_probes();
     if (simulating()) goro__simulation_start();
     scheduler_lock();
     bool made = goro__set_limit(simulating() ? 1 : goro__settings.processors);

@@ -1,11 +1,17 @@
 #include "sched/signals.h"
 
+#include "platform/fatal.h"
+#include "sched/diagnosis.h"
 #include "sched/events.h"
 #include "sched/fault.h"
 #include "sched/hog.h"
 #include "sched/settings.h"
+#include "sched/upkeep.h"
 
-static struct sigaction earlier_stop_action, earlier_fault_action;
+#include <unistd.h>
+
+static struct sigaction earlier_stop_action, earlier_fault_action, earlier_quit_action;
+static _Atomic pid_t quitting_process; // the one whose runtime answers SIGQUIT
 
 // Returns false if the program has no handler of its own.
 static bool pass_on(struct sigaction *action, int signal, siginfo_t *info, ucontext_t *context) {
@@ -25,7 +31,9 @@ static bool pass_on(struct sigaction *action, int signal, siginfo_t *info, ucont
 
 static void on_stop_signal(int signal, siginfo_t *info, void *context) {
     struct machine *m = this_machine_if_any();
-    if (m && info->si_code == SI_TIMER && info->si_value.sival_ptr == m) {
+    if (m && (info->si_code == SI_TIMER || info->si_code == SI_QUEUE) &&
+        info->si_value.sival_ptr == m) {
+        show_stack_if_asked(m);
         goro__hog_stop(m);
     } else if (info->si_code != SI_TIMER ||
                !goro__profile_tick(info->si_value.sival_ptr, info->si_overrun)) {
@@ -36,11 +44,26 @@ static void on_stop_signal(int signal, siginfo_t *info, void *context) {
 static void on_fault(int signal, siginfo_t *info, void *context) {
     bool is_fault = info->si_code > 0; // otherwise it was sent
     if (is_fault && goro__handle_stack_fault(info, context)) return;
+    goro__die_if_dying();
     if (pass_on(&earlier_fault_action, signal, info, context)) return;
     if (!is_fault && earlier_fault_action.sa_handler == SIG_IGN) return;
     // The signal comes again on return, from the same place, and ends the process as usual.
     sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     raise(signal);
+}
+
+// A second one has its usual effect, in case the runtime is too far gone to answer the first.
+static void on_quit(int signal, siginfo_t *info, void *context) {
+    (void)info, (void)context;
+    int saved = errno;
+    struct sigaction current;
+    sigaction(signal, NULL, &current);
+    // A later handler of the program's may be passing the signal on, to what it found there.
+    if (current.sa_sigaction == on_quit) {
+        sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+        quitting_process == getpid() ? goro__upkeep_quit() : (void)raise(signal);
+    }
+    errno = saved;
 }
 
 static void install(int signal, void (*handler)(int, siginfo_t *, void *), struct sigaction *old) {
@@ -61,11 +84,16 @@ static void restore(int signal, void (*handler)(int, siginfo_t *, void *), struc
 void goro__signals_install(void) {
     install(STOP_SIGNAL, on_stop_signal, &earlier_stop_action);
     install(SIGSEGV, on_fault, &earlier_fault_action);
+    quitting_process = getpid();
+    sigaction(SIGQUIT, NULL, &earlier_quit_action);
+    if (earlier_quit_action.sa_handler == SIG_DFL) install(SIGQUIT, on_quit, &earlier_quit_action);
 }
 
 void goro__signals_restore(void) {
     restore(STOP_SIGNAL, on_stop_signal, &earlier_stop_action);
     restore(SIGSEGV, on_fault, &earlier_fault_action);
+    restore(SIGQUIT, on_quit, &earlier_quit_action);
+    quitting_process = 0;
 }
 
 // A sanitizer may have given the thread a signal stack, which it expects to find again at exit.

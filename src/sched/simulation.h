@@ -33,6 +33,9 @@ struct machine *goro__simulation_step(struct machine *m);
 // In place of the run queues. Returns NULL if nothing can run for now.
 struct task *goro__simulation_pick(struct machine *m);
 
+// For a census: the tasks that wait to be picked, by index, and then NULL.
+struct task *goro__simulation_runnable(size_t index);
+
 // As goro_run returns to a plain thread, and as goro_shutdown begins to wait.
 void goro__simulation_pause(void);
 void goro__simulation_resume(void);

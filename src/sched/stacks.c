@@ -1,6 +1,7 @@
 #include "sched/stacks.h"
 
 #include "platform/sanitizer.h"
+#include "sched/diagnosis.h"
 #include "sched/job_pool.h"
 #include "sched/nursery.h"
 #include "sched/settings.h"
@@ -34,6 +35,7 @@ static struct sighting look(struct stack stack) {
     char *context = load_acquire(&g->context);
     uint32_t flags = peek(g->task.flags);
     if (!context || !(flags & TASK_COLD)) return (struct sighting){.flagged = flags & TASK_COLD};
+    stamp_wait(g);
     goro__note_stack_mark(g); // the evidence is about to go
     return (struct sighting){true, peek(g->waits_off_stack), context};
 }
@@ -55,6 +57,7 @@ void goro__stack_wake(struct machine *m, struct goroutine *g) {
     if (peek(g->task.flags) & TASK_COLD) {
         open_or_die(m, g->stack);
         g->task.flags &= ~(uint32_t)TASK_COLD;
+        unstamp_wait(g);
     }
     g->waits_off_stack = false;
 }

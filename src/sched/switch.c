@@ -1,21 +1,25 @@
 // The ways in which a goroutine gives up its P without waiting for anything.
 #include "sched/switch.h"
 
+#include "sched/diagnosis.h"
 #include "sched/events.h"
 #include "sched/hog.h"
 #include "sched/plain.h"
 #include "sched/simulation.h"
+#include "sched/tally.h"
 
 #include <goro/goroutine.h>
 #include <sys/syscall.h>
 
 // Whoever takes the goroutine from a run queue brings a P: see pass_to_locked in worker.c.
 static void wait_on_locked_thread(struct machine *m) {
+    stamp_wait(m->g);
     scheduler_lock();
     if (m->p) goro__processor_release(goro__processor_take(m));
     store_release(&m->waits_locked, true);
     goro__await_processor(m);
     goro__scheduler_unlock();
+    unstamp_wait(m->g);
 }
 
 struct task *goro__pick_slowly(struct machine *m) {
@@ -47,6 +51,7 @@ struct machine *goro__switch_slowly(struct machine *m, struct task *task) {
 
 static struct machine *end_time_slice(struct machine *m) {
     if (tracing()) goro__trace_preemption(m->p);
+    tally(&goro__tally.preemptions);
     end_hand_offs(m);
     m->g->task.flags |= TASK_HOG;
     goro__global_queue_add(&m->g->task);

@@ -61,6 +61,7 @@ struct goroutine {
     _Atomic(void *) context;
     const char *wait_reason;
     int error;                       // its errno, while it is suspended
+    _Atomic uint32_t wait_stamp;     // see diagnosis.h
     _Atomic(struct waiter *) winner; // see wait.h
     struct machine *thread;          // with TASK_LOCKED or TASK_PLAIN
     struct goro_deferred *deferred;  // the newest

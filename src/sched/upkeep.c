@@ -5,6 +5,7 @@
 //     load dormant                  load roused
 #include "sched/upkeep.h"
 
+#include "sched/diagnosis.h"
 #include "sched/nursery.h"
 #include "sched/scheduler.h"
 #include "sched/stacks.h"
@@ -14,7 +15,7 @@ _Atomic int64_t goro__sweep_interval = CHECKED ? 10 * GORO_MS : GORO_SECOND;
 static struct {
     pthread_t thread;
     struct note note;
-    _Atomic bool roused, dormant;
+    _Atomic bool roused, dormant, quits;
 } upkeep;
 
 void goro__upkeep_rouse(void) {
@@ -23,14 +24,34 @@ void goro__upkeep_rouse(void) {
     if (atomic_load(&upkeep.dormant)) goro__note_set(&upkeep.note);
 }
 
+void goro__upkeep_quit(void) {
+    goro__expect_death();
+    atomic_store(&upkeep.quits, true);
+    goro__note_set(&upkeep.note);
+}
+
+// Waits as goro__note_wait does, and prints what is asked for meanwhile.
+static bool wait_and_report(int64_t deadline) {
+    bool set;
+    do {
+        set = goro__note_wait(&upkeep.note, earlier(deadline, goro__diagnosis_chores()));
+        if (atomic_load(&upkeep.quits)) {
+            goro__stop_to_die();
+            goro__report("SIGQUIT: quit\n\n");
+            goro__die_with_dump();
+        }
+    } while (!set && goro__clock() < deadline);
+    return set;
+}
+
 // Returns false if the thread is to exit.
 static bool rest(bool more_to_do) {
     atomic_store(&upkeep.dormant, !more_to_do);
-    if (!more_to_do && !atomic_load(&upkeep.roused)) goro__note_wait(&upkeep.note, NEVER);
+    if (!more_to_do && !atomic_load(&upkeep.roused)) wait_and_report(NEVER);
     atomic_store(&upkeep.dormant, false);
     int64_t deadline = goro__deadline_after(load_relaxed(&goro__sweep_interval));
     while (!peek(goro__scheduler.stopping)) {
-        if (!goro__note_wait(&upkeep.note, deadline)) return true;
+        if (!wait_and_report(deadline)) return true;
     }
     return false;
 }

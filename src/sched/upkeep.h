@@ -1,5 +1,6 @@
 // Upkeep is the thread that gives stacks' memory back. It sweeps once a second while goroutines run
-// or there is something left to give back, and otherwise sleeps.
+// or there is something left to give back, and otherwise sleeps. It also prints the reports
+// that no goroutine asks for.
 #ifndef GORO_SCHED_UPKEEP_H
 #define GORO_SCHED_UPKEEP_H
 
@@ -15,5 +16,8 @@ void goro__upkeep_stop(void);
 
 // Tells it that goroutines have run. It never waits.
 void goro__upkeep_rouse(void);
+
+// Has it dump the goroutines and end the process. Safe in a signal handler.
+void goro__upkeep_quit(void);
 
 #endif

@@ -237,6 +237,10 @@ static bool is_paused(struct run *run) {
     return until && goro_count() && !goro__simulation_is_disturbed();
 }
 
+struct task *goro__simulation_runnable(size_t index) {
+    return goro__run && index < goro__run->lineup.count ? goro__run->lineup.heap[index].task : NULL;
+}
+
 struct task *goro__simulation_pick(struct machine *m) {
     struct run *run = goro__run;
     m->until_chores = 1;

@@ -23,7 +23,6 @@
 #include <sys/syscall.h>
 
 enum { KEEP_SOURCE = 4 }; // MREMAP_DONTUNMAP, of Linux 5.7
-enum { LIVE_SIZE_MAX = 128 << 10 };
 
 // One is enough, as the kernel has one lock for all changes to mappings.
 static struct spin_lock lock;
@@ -162,6 +161,26 @@ void goro__stack_thaw(struct stack stack) {
     spin_unlock(&lock);
 }
 
+void goro__stack_copy(struct stack stack, size_t size, uintptr_t *words) {
+    spin_lock(&lock);
+    void *saved = load_relaxed(&annex_at(stack.arena, slot_of(stack))->saved);
+    // Not by memcpy, as a sanitizer's would object to the red zones.
+    const volatile uintptr_t *live = (void *)(stack.top - size);
+    for (size_t i = 0; i < size / sizeof *words; i++) {
+        words[i] = saved ? 0 : live[i];
+    }
+    if (saved) goro__expand(words, saved, size);
+    spin_unlock(&lock);
+}
+
+size_t goro__stack_frozen_size(struct stack stack) {
+    if (!stack.arena->annex_stride) return 0;
+    spin_lock(&lock);
+    size_t size = goro__block_size(load_relaxed(&annex_at(stack.arena, slot_of(stack))->saved));
+    spin_unlock(&lock);
+    return size;
+}
+
 bool goro__stack_serve_fault(const void *address) {
     // Another thread may have thawed the stack already, so a fault is known to have another cause
     // only when it comes again with no freeze in between.
@@ -192,7 +211,7 @@ bool goro__fits_frozen(struct arena *arena, size_t index, const char *stack_poin
     if (is_frozen(arena, index)) return false; // a slow thaw_slot has unsettled it late
     size_t size = (size_t)(goro__stack_in(arena, index).top - stack_pointer);
     return size <= BLOCK_SIZE_MAX / 2 ||
-           (size <= LIVE_SIZE_MAX && goro__squeezed_size(stack_pointer, size) <= BLOCK_SIZE_MAX);
+           (size <= FROZEN_SIZE_MAX && goro__squeezed_size(stack_pointer, size) <= BLOCK_SIZE_MAX);
 }
 
 // The slots are read-only. Returns false if out of memory.

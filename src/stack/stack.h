@@ -91,7 +91,25 @@ void goro__stack_wipe(struct stack stack);
 // The distance from the top to the lowest page in memory.
 size_t goro__stack_depth(struct stack stack);
 
+// ---- Totals (usage.c)
+
+struct stack_count {
+    size_t count, size;
+};
+struct stack_count goro__stacks_reserved(void);
+
+// The bytes of memory that all stacks take, vacant ones included.
+size_t goro__stacks_resident(void);
+
 // ---- Compact stacks (compact.c)
+
+enum { FROZEN_SIZE_MAX = 128 << 10 }; // a deeper one is never put away
+
+// Copies the top `size` bytes, which must be all that are live, without bringing them back.
+void goro__stack_copy(struct stack stack, size_t size, uintptr_t *words);
+
+// The memory that the contents take while they are put away, and otherwise 0.
+size_t goro__stack_frozen_size(struct stack stack);
 
 // Brings back the contents, if they have been put away. They may be put away again a sweep later.
 void goro__stack_thaw(struct stack stack);

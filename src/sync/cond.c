@@ -1,5 +1,6 @@
 // The condition variable. A waiter joins the queue before it releases the user's lock, and both
 // happen inside the door, so whoever gets that lock next finds it in the queue.
+#include "sync/claims.h"
 #include "sync/reader_table.h"
 
 #include <goro/cond.h>
@@ -44,6 +45,7 @@ int goro_cond_wait_ctx(goro_ctx *ctx, goro_cond *cond, goro_mutex *outside) {
     if (!(word_read(&mutex->word) & WORD_LOCKED)) goro_panic(UNLOCK_OF_UNLOCKED);
     if (ctx && goro_ctx_err(ctx)) return goro_ctx_err(ctx);
 
+    note_lock_released(mutex);
     race_release(mutex);
     struct waiter local;
     struct list woken = {0};
@@ -75,6 +77,7 @@ int goro_cond_wait_rwmutex(goro_ctx *ctx, goro_cond *cond, goro_rwmutex *outside
     bool writing = is_held_for_writing(lock);
     if (goro_ctx_err(ctx)) return goro_ctx_err(ctx);
 
+    note_lock_released(lock);
     race_release(writing ? writes_edge(lock) : reads_edge(lock));
     struct waiter local;
     struct list woken = {0};

@@ -1,6 +1,7 @@
 #include "sync/mutex.h"
 
 #include "sched/simulation.h"
+#include "sync/claims.h"
 
 #include <goro/goroutine.h>
 
@@ -91,14 +92,16 @@ bool goro__mutex_lock_slowly(goro_ctx *ctx, struct mutex *mutex, const char *rea
 
 static NOINLINE bool lock_slowly(goro_ctx *ctx, struct mutex *mutex) {
     if (tool_is_attached()) goro__check_alive(mutex);
-    bool locked = (tool_is_attached() && mutex_step_quickly(mutex, mutex_lock_step)) ||
+    note_lock_wanted(mutex);
+    bool locked = (locks_are_watched() && mutex_step_quickly(mutex, mutex_lock_step)) ||
                   goro__mutex_lock_slowly(ctx, mutex, "sync.Mutex.Lock");
+    note_lock_taken(mutex, locked ? CLAIM_WRITES : CLAIM_NONE);
     if (locked) race_acquire(mutex);
     return locked;
 }
 
 static ALWAYS_INLINE bool lock(goro_ctx *ctx, struct mutex *mutex) {
-    return (!tool_is_attached() && mutex_step_quickly(mutex, mutex_lock_step)) ||
+    return (!locks_are_watched() && mutex_step_quickly(mutex, mutex_lock_step)) ||
            lock_slowly(ctx, mutex);
 }
 
@@ -121,6 +124,7 @@ bool goro_mutex_trylock(goro_mutex *outside) {
         if (locked) mutex_settle(m, mutex);
         leave_guard(m, &mutex->word.guard);
     }
+    note_lock_taken(mutex, locked ? CLAIM_WRITES : CLAIM_NONE);
     if (locked) race_acquire(mutex);
     return locked;
 }
@@ -148,12 +152,13 @@ void goro__mutex_unlock_slowly(struct mutex *mutex) {
 
 static NOINLINE void unlock_slowly(struct mutex *mutex) {
     if (tool_is_attached()) goro__check_alive(mutex);
+    note_lock_released(mutex);
     race_release(mutex);
     goro__mutex_unlock_slowly(mutex);
 }
 
 void goro_mutex_unlock(goro_mutex *outside) {
     struct mutex *mutex = mutex_of(outside);
-    if (likely(!tool_is_attached() && mutex_step_quickly(mutex, mutex_unlock_step))) return;
+    if (likely(!locks_are_watched() && mutex_step_quickly(mutex, mutex_unlock_step))) return;
     unlock_slowly(mutex);
 }

@@ -1,8 +1,10 @@
+#include "sync/claims.h"
 #include "sync/mutex.h"
 
 #include <goro/once.h>
 
 static void unlock(struct mutex *mutex) {
+    note_lock_released(mutex);
     if (!mutex_step_quickly(mutex, mutex_unlock_step)) goro__mutex_unlock_slowly(mutex);
 }
 
@@ -24,8 +26,10 @@ void goro_once_run(goro_once *once, void (*fn)(void *), void *arg) {
     if (is_done(once)) return;
     struct mutex *mutex = mutex_of(&once->mutex);
     if (!mutex_step_quickly(mutex, mutex_lock_step)) {
+        note_lock_wanted(mutex);
         goro__mutex_lock_slowly(NULL, mutex, "sync.Once.Do");
     }
+    note_lock_taken(mutex, CLAIM_WRITES);
     if (is_done(once)) {
         unlock(mutex);
         return;

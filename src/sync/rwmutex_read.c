@@ -1,5 +1,6 @@
 // The readers' side of the reader-writer lock. See rwmutex.h.
 #include "sched/simulation.h"
+#include "sync/claims.h"
 #include "sync/reader_table.h"
 
 static inline bool read_step(uint64_t *bits, const void *none) {
@@ -70,18 +71,23 @@ static bool read_inside(struct machine **m, goro_ctx *ctx, struct rwmutex *lock,
 }
 
 static NOINLINE bool read_slowly(goro_ctx *ctx, struct rwmutex *lock, bool may_wait) {
-    if (!races_are_watched() || !count_quickly(lock, read_step, 1)) {
+    note_lock_wanted(lock);
+    if (!locks_are_watched() || !count_quickly(lock, read_step, 1)) {
         struct machine *m = enter();
         bool locked = read_inside(&m, ctx, lock, may_wait);
         leave(m);
-        if (!locked) return false;
+        if (!locked) {
+            note_lock_taken(lock, CLAIM_NONE);
+            return false;
+        }
     }
+    note_lock_taken(lock, CLAIM_READS);
     race_acquire(writes_edge(lock));
     return true;
 }
 
 static ALWAYS_INLINE bool read_lock(goro_ctx *ctx, struct rwmutex *lock, bool may_wait) {
-    return (!races_are_watched() && count_quickly(lock, read_step, 1)) ||
+    return (!locks_are_watched() && count_quickly(lock, read_step, 1)) ||
            read_slowly(ctx, lock, may_wait);
 }
 
@@ -131,6 +137,7 @@ bool goro__rwmutex_runlock_inside(struct machine *m, struct rwmutex *lock, struc
 }
 
 static NOINLINE void read_unlock_slowly(struct rwmutex *lock) {
+    note_lock_released(lock);
     race_release(reads_edge(lock));
     struct list woken = {0};
     struct machine *m = enter();
@@ -142,6 +149,6 @@ static NOINLINE void read_unlock_slowly(struct rwmutex *lock) {
 
 void goro_rwmutex_runlock(goro_rwmutex *outside) {
     struct rwmutex *lock = rwmutex_of(outside);
-    if (likely(!races_are_watched() && count_quickly(lock, read_unlock_step, -1))) return;
+    if (likely(!locks_are_watched() && count_quickly(lock, read_unlock_step, -1))) return;
     read_unlock_slowly(lock);
 }

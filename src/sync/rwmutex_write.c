@@ -1,5 +1,6 @@
 // The writers' side of the reader-writer lock. See rwmutex.h.
 #include "sched/simulation.h"
+#include "sync/claims.h"
 #include "sync/reader_table.h"
 
 // The word's uses count the reads since the last write.
@@ -85,19 +86,24 @@ static bool write_inside(struct machine **m, goro_ctx *ctx, struct rwmutex *lock
 }
 
 static NOINLINE bool write_slowly(goro_ctx *ctx, struct rwmutex *lock, bool may_wait) {
-    if (!races_are_watched() || !mutex_step_quickly(&lock->writers, write_step)) {
+    note_lock_wanted(lock);
+    if (!locks_are_watched() || !mutex_step_quickly(&lock->writers, write_step)) {
         struct machine *m = enter();
         bool locked = write_inside(&m, ctx, lock, may_wait);
         leave(m);
-        if (!locked) return false;
+        if (!locked) {
+            note_lock_taken(lock, CLAIM_NONE);
+            return false;
+        }
     }
+    note_lock_taken(lock, CLAIM_WRITES);
     race_acquire(writes_edge(lock));
     race_acquire(reads_edge(lock));
     return true;
 }
 
 static ALWAYS_INLINE bool write_lock(goro_ctx *ctx, struct rwmutex *lock, bool may_wait) {
-    return (!races_are_watched() && mutex_step_quickly(&lock->writers, write_step)) ||
+    return (!locks_are_watched() && mutex_step_quickly(&lock->writers, write_step)) ||
            write_slowly(ctx, lock, may_wait);
 }
 
@@ -125,6 +131,7 @@ bool goro__rwmutex_unlock_inside(struct machine *m, struct rwmutex *lock, struct
 }
 
 static NOINLINE void write_unlock_slowly(struct rwmutex *lock) {
+    note_lock_released(lock);
     race_release(writes_edge(lock));
     struct list woken = {0};
     struct machine *m = enter();
@@ -136,7 +143,7 @@ static NOINLINE void write_unlock_slowly(struct rwmutex *lock) {
 
 void goro_rwmutex_unlock(goro_rwmutex *outside) {
     struct rwmutex *lock = rwmutex_of(outside);
-    if (races_are_watched() || !mutex_step_quickly(&lock->writers, mutex_unlock_step)) {
+    if (locks_are_watched() || !mutex_step_quickly(&lock->writers, mutex_unlock_step)) {
         write_unlock_slowly(lock);
     }
 }

@@ -1,10 +1,9 @@
 #include "diag/backtrace.h"
-#include "harness.h"
 #include "sched/switch.h"
+#include "support.h"
 
 #include <signal.h>
 #include <string.h>
-#include <sys/time.h>
 
 enum { ROOM = 64 };
 
@@ -24,12 +23,6 @@ static bool passes_through(const struct trace *trace, const char *function) {
         if (strcmp(function_at(trace->addresses[i]), function) == 0) return true;
     }
     return false;
-}
-
-static void need_symbols(void) {
-#ifndef GORO_SYMBOLIZER
-    SKIP("needs libbacktrace");
-#endif
 }
 
 TEST_ONCE(a_backtrace_starts_at_its_caller_and_names_the_line) {

@@ -1,0 +1,47 @@
+// Seeing what the goroutines are doing: dumps, and reports of those that are stuck or left behind.
+//
+// Each of these stops the scheduler while it looks, but not while it writes. It writes text to a
+// descriptor of the system's, such as 2, waiting for as long as that takes. If it cannot, it
+// returns a negative errno value, and raises no SIGPIPE.
+#ifndef GORO_DUMP_H
+#define GORO_DUMP_H
+
+#include <goro/base.h>
+
+GORO_BEGIN_DECLS
+
+// Writes every goroutine's name, state, time waited, place of start and backtrace. Those with the
+// same stack are shown together. Returns 0.
+GORO_API int goro_dump(int fd);
+
+// The same, to a file that it makes or empties.
+GORO_API int goro_dump_file(const char *path);
+
+// Like goro_dump, which shows only the innermost frame of a goroutine that is blocked in a system
+// call. This one shows all of them, by a signal that makes calls such as poll fail with EINTR.
+GORO_API int goro_dump_interrupting(int fd);
+
+// Writes the goroutines that wait in a cycle of locks, and those that have been in one wait, other
+// than a sleep, for at least `patience`. Returns how many; with none, it writes nothing. The time
+// that a goroutine has waited is known only to within two seconds, and is never overstated.
+GORO_API int goro_report_stuck(int fd, goro_duration patience);
+
+// From now on, records who holds and who waits for each mutex, rwmutex and once, so that dumps and
+// reports name holders and find cycles. It makes locks several times slower. So does GORO_LOCKS=1.
+GORO_API void goro_track_locks(void);
+
+// The goroutines that existed at some time.
+typedef struct goro_leaks goro_leaks;
+
+// Notes which goroutines exist, for a test to check later that it has left no others. The caller
+// passes the result to goro_leaks_check. Panics when out of memory.
+GORO_API goro_leaks *goro_leaks_begin(void);
+
+// Waits up to `patience` for the goroutines started since goro_leaks_begin to finish, or for all of
+// them if `since` is NULL. The caller never counts. Writes those that are left, and returns how
+// many. It frees `since`.
+GORO_API int goro_leaks_check(goro_leaks *since, int fd, goro_duration patience);
+
+GORO_END_DECLS
+
+#endif

@@ -1,0 +1,48 @@
+// The scheduler's statistics.
+#ifndef GORO_STATS_H
+#define GORO_STATS_H
+
+#include <goro/base.h>
+
+GORO_BEGIN_DECLS
+
+// What goro_stats_read returns.
+typedef struct goro_stats {
+    // Goroutines: all of them, and then by state.
+    size_t goroutines;
+    size_t running;
+    size_t runnable;  // in a queue
+    size_t preempted; // used up a time slice, and keep their threads until the next
+    size_t blocked;   // in a blocking call, and have lost their processors
+    size_t waiting;   // for a channel, lock, timer or descriptor
+
+    size_t processors;    // GOMAXPROCS
+    size_t threads;       // that goro has made to run goroutines on
+    size_t global_queue;  // runnable goroutines that belong to no processor
+    size_t longest_queue; // of any one processor
+
+    size_t stacks;         // in use, or kept for the next goroutines
+    size_t stack_reserved; // bytes of address space in them; see goro_stack_resident
+
+    // From here on, since the process began.
+    uint64_t steals;      // times that a processor took work from another
+    uint64_t hand_offs;   // of a processor, from a blocked thread to another
+    uint64_t preemptions; // time slices that were ended by force
+
+    // How long the last goroutine in a queue has to wait, over the time that processors were busy.
+    // It is sampled every few milliseconds and rounded down to a power of two microseconds, so a
+    // shorter wait counts as 0.
+    goro_duration latency_median, latency_p99, latency_max;
+} goro_stats;
+
+// Stops nothing and waits for nothing, so while goroutines run the figures are not of one instant.
+// It does not start the runtime.
+GORO_API goro_stats goro_stats_read(void);
+
+// The bytes of memory that stacks take now. It asks the kernel about each stack, and keeps the
+// caller's processor meanwhile.
+GORO_API size_t goro_stack_resident(void);
+
+GORO_END_DECLS
+
+#endif

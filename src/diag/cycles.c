@@ -1,0 +1,140 @@
+// Whoever is parked on a lock waits for all of its holders: even a reader, which is kept out by a
+// writer that waits for the other readers. So a cycle is one of holds, where a hold leads to the
+// holds of the lock that its owner is parked on.
+#include "diag/cycles.h"
+
+#include "sync/claims.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+struct wait {
+    uint64_t owner, lock;
+};
+
+struct hold {
+    struct claim claim;
+    enum { UNSEEN, ON_PATH, DONE } mark;
+    bool in_cycle;
+    size_t waiters;      // of the lock; kept in its first hold
+    uint64_t wanted;     // the lock that the owner is parked on, or 0
+    size_t next;         // the index of the hold to try next from this one
+    struct hold *before; // on the path
+};
+
+struct graph {
+    struct snapshot *snapshot;
+    struct printer *printer;
+    struct pile holds, waits;
+};
+
+static bool is_parked(const struct snapshot *snapshot, uint64_t owner) {
+    const struct portrait *portrait = find_portrait(snapshot, owner);
+    return portrait && portrait->likeness->waits &&
+           strncmp(portrait->likeness->state, "sync.", strlen("sync.")) == 0;
+}
+
+static bool build(struct graph *graph) {
+    const struct claim *claims = graph->snapshot->claims.items;
+    for (size_t i = 0; i < graph->snapshot->claims.count; i++) {
+        if (claims[i].kind != CLAIM_WAITS) {
+            struct hold *hold = goro__pile_add(&graph->holds, sizeof *hold);
+            if (!hold) return false;
+            hold->claim = claims[i];
+        } else if (is_parked(graph->snapshot, claims[i].owner)) {
+            struct wait *wait = goro__pile_add(&graph->waits, sizeof *wait);
+            if (!wait) return false;
+            *wait = (struct wait){claims[i].owner, claims[i].lock};
+        }
+    }
+    goro__pile_sort(&graph->holds, sizeof(struct hold));
+    goro__pile_sort(&graph->waits, sizeof(struct wait));
+    return true;
+}
+
+static void print_holder(const struct graph *graph, const struct claim *claim) {
+    const char *how = claim->kind == CLAIM_READS ? "held for reading" : "held";
+    if (claim->owner & PLAIN_OWNER) {
+        goro__print(graph->printer, "%s by a plain thread", how);
+    } else {
+        goro__print(graph->printer, "%s by goroutine %" PRIu64 " (%s)%s", how, claim->owner,
+                    claim->name,
+                    find_portrait(graph->snapshot, claim->owner) ? "" : ", which has ended");
+    }
+}
+
+// The cycle runs from `first` along the path to `last`.
+static void note_cycle(struct graph *graph, struct hold *first, struct hold *last) {
+    if (graph->printer) goro__print(graph->printer, "A cycle of locks:\n");
+    struct hold *holds = graph->holds.items;
+    for (struct hold *hold = first;; hold = &holds[hold->next - 1]) {
+        hold->in_cycle = true;
+        find_portrait(graph->snapshot, hold->claim.owner)->in_cycle = true;
+        if (graph->printer) {
+            goro__print(graph->printer, "    lock 0x%" PRIx64 " is ", hold->claim.lock);
+            print_holder(graph, &hold->claim);
+            goro__print(graph->printer, ", which waits for lock 0x%" PRIx64 "\n", hold->wanted);
+        }
+        if (hold == last) break;
+    }
+    if (graph->printer) goro__print(graph->printer, "\n");
+}
+
+static struct hold *step_to(struct graph *graph, struct hold *hold, struct hold *before) {
+    const struct wait *wait = goro__pile_find(&graph->waits, sizeof *wait, hold->claim.owner);
+    hold->mark = ON_PATH;
+    hold->before = before;
+    hold->wanted = wait ? wait->lock : 0;
+    hold->next = goro__pile_seek(&graph->holds, sizeof *hold, hold->wanted);
+    return hold;
+}
+
+// Depth first, without recursion, as a chain may be a million long.
+static void search_from(struct graph *graph, struct hold *start) {
+    struct hold *holds = graph->holds.items;
+    for (struct hold *hold = step_to(graph, start, NULL); hold;) {
+        if (hold->next == graph->holds.count || holds[hold->next].claim.lock != hold->wanted) {
+            hold->mark = DONE;
+            hold = hold->before;
+            continue;
+        }
+        struct hold *next = &holds[hold->next++];
+        if (next->mark == ON_PATH && !hold->in_cycle) note_cycle(graph, next, hold);
+        if (next->mark == UNSEEN) hold = step_to(graph, next, hold);
+    }
+}
+
+static void print_other_holders(struct graph *graph) {
+    enum { MOST_HOLDERS = 8 };
+    const struct wait *waits = graph->waits.items;
+    for (size_t i = 0; i < graph->waits.count; i++) {
+        struct hold *first = goro__pile_find(&graph->holds, sizeof *first, waits[i].lock);
+        if (first) first->waiters++;
+    }
+    const struct hold *holds = graph->holds.items;
+    bool any = false;
+    for (size_t i = 0, first = 0; i < graph->holds.count; i++) {
+        if (holds[i].claim.lock != holds[first].claim.lock) first = i;
+        if (!holds[first].waiters || holds[i].in_cycle || i - first >= MOST_HOLDERS) continue;
+        if (!any) goro__print(graph->printer, "Locks that are waited for:\n");
+        any = true;
+        goro__print(graph->printer, "    lock 0x%" PRIx64 ", with %zu waiting, is ",
+                    holds[i].claim.lock, holds[first].waiters);
+        print_holder(graph, &holds[i].claim);
+        goro__print(graph->printer, "\n");
+    }
+    if (any) goro__print(graph->printer, "\n");
+}
+
+int goro__find_lock_cycles(struct snapshot *snapshot, struct printer *printer) {
+    struct graph graph = {.snapshot = snapshot, .printer = printer};
+    bool built = build(&graph);
+    struct hold *holds = graph.holds.items;
+    for (size_t i = 0; built && i < graph.holds.count; i++) {
+        if (holds[i].mark == UNSEEN) search_from(&graph, &holds[i]);
+    }
+    if (built && printer) print_other_holders(&graph);
+    goro__pile_free(&graph.holds);
+    goro__pile_free(&graph.waits);
+    return built ? 0 : -ENOMEM;
+}

@@ -1,0 +1,12 @@
+// What the locks' claims in a snapshot say about who waits for whom.
+#ifndef GORO_DIAG_CYCLES_H
+#define GORO_DIAG_CYCLES_H
+
+#include "diag/printer.h"
+#include "diag/snapshot.h"
+
+// Sets `in_cycle` in the portraits. With a printer it also prints each cycle, and the holders of
+// the other locks that are waited for. Returns 0 or -ENOMEM.
+int goro__find_lock_cycles(struct snapshot *snapshot, struct printer *printer);
+
+#endif

@@ -1,0 +1,223 @@
+#include "diag/dump.h"
+
+#include "diag/backtrace.h"
+#include "diag/cycles.h"
+#include "platform/fatal.h"
+#include "sched/census.h"
+#include "sched/door.h"
+#include "sync/claims.h"
+
+#include <fcntl.h>
+#include <goro/dump.h>
+#include <limits.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { MOST_NAMED = 10 }; // of those with one likeness
+
+// The selected goroutines that share a likeness.
+struct listing {
+    struct listing *next;
+    const struct likeness *likeness;
+    const struct portrait *named[MOST_NAMED];
+    size_t count;
+    int64_t least_waited, most_waited;
+};
+
+// ---- Printing
+
+static void print_first_line(struct printer *printer, const struct portrait *portrait) {
+    const struct likeness *likeness = portrait->likeness;
+    if (portrait->id & PLAIN_OWNER) {
+        goro__print(printer, PLAIN_THREAD_LINE, likeness->state);
+    } else {
+        goro__print(printer, GOROUTINE_LINE, portrait->id, likeness->state, portrait->name,
+                    likeness->site);
+    }
+}
+
+static void print_stack(struct printer *printer, const struct likeness *likeness) {
+    if (likeness->locked) goro__print(printer, "    (locked to a thread)\n");
+    if (likeness->unstarted) goro__print(printer, "    (has not begun)\n");
+    goro__print_frames(printer, likeness->addresses, likeness->depth);
+    if (likeness->partial) goro__print(printer, "    (the rest of its stack is out of reach)\n");
+    goro__print(printer, "\n");
+}
+
+static void print_listing(struct printer *printer, const struct listing *listing) {
+    for (size_t i = 0; i < listing->count && i < MOST_NAMED; i++) {
+        print_first_line(printer, listing->named[i]);
+    }
+    if (listing->count > MOST_NAMED) {
+        goro__print(printer, "... and %zu more with this stack\n", listing->count - MOST_NAMED);
+    }
+    int64_t least = listing->least_waited / GORO_SECOND;
+    int64_t most = listing->most_waited / GORO_SECOND;
+    if (least != most) {
+        goro__print(printer, "    (waiting for %" PRId64 " to %" PRId64 " s)\n", least, most);
+    } else if (most > 0) {
+        goro__print(printer, "    (waiting for %" PRId64 " s)\n", most);
+    }
+    print_stack(printer, listing->likeness);
+}
+
+// ---- Selecting
+
+struct draft {
+    struct dump *dump;
+    struct snapshot snapshot;
+    struct listing *first, **end;
+    size_t count;
+    int result;
+};
+
+static bool list(struct draft *draft, const struct portrait *portrait) {
+    struct listing *listing = portrait->likeness->listing;
+    if (!listing) {
+        listing = goro__region_take(&draft->snapshot.region, sizeof *listing);
+        if (!listing) return false;
+        *listing = (struct listing){.likeness = portrait->likeness, .least_waited = INT64_MAX};
+        *draft->end = portrait->likeness->listing = listing;
+        draft->end = &listing->next;
+    }
+    if (listing->count < MOST_NAMED) listing->named[listing->count] = portrait;
+    listing->count++;
+    listing->least_waited = earlier(listing->least_waited, portrait->waited);
+    if (portrait->waited > listing->most_waited) listing->most_waited = portrait->waited;
+    draft->count++;
+    return true;
+}
+
+static int select_portraits(struct draft *draft) {
+    const struct dump *dump = draft->dump;
+    int error = goro__find_lock_cycles(&draft->snapshot, NULL);
+    FOR_EACH_PORTRAIT(portrait, &draft->snapshot) {
+        if (dump->selects && !dump->selects(&draft->snapshot, portrait, dump->arg)) continue;
+        if (!list(draft, portrait)) return -ENOMEM;
+    }
+    return error;
+}
+
+static int print_selected(struct draft *draft) {
+    const struct dump *dump = draft->dump;
+    struct printer printer = {.fd = dump->fd};
+    const struct portrait *caller = find_portrait(&draft->snapshot, draft->snapshot.caller);
+    if (dump->options & SNAPSHOT_DYING && caller) print_stack(&printer, caller->likeness);
+    if (draft->count == 0) return goro__printer_flush(&printer);
+    if (dump->heading) {
+        goro__print(&printer, "goro: %zu %s %s\n\n", draft->count,
+                    draft->count == 1 ? "goroutine is" : "goroutines are", dump->heading);
+    }
+    int error = goro__find_lock_cycles(&draft->snapshot, &printer);
+    for (struct listing *listing = draft->first; listing; listing = listing->next) {
+        print_listing(&printer, listing);
+    }
+    return goro__printer_flush(&printer) ? printer.error : error;
+}
+
+static void run_dump(void *arg) {
+    struct draft *draft = arg;
+    draft->end = &draft->first;
+    int error = goro__snapshot_take(&draft->snapshot, draft->dump->options);
+    draft->dump->taken_at = draft->snapshot.taken_at;
+    goro__race_hide_begin(); // the symbolizer shares its tables between threads
+    if (!error) error = select_portraits(draft);
+    if (!error && draft->dump->options & SNAPSHOT_STACKS) error = print_selected(draft);
+    draft->result = error ? error : (int)earlier((int64_t)draft->count, INT_MAX);
+    goro__snapshot_free(&draft->snapshot);
+    goro__race_hide_end();
+}
+
+int goro__dump(struct dump *dump) {
+    struct draft draft = {.dump = dump};
+    int error = goro__on_large_stack(run_dump, &draft);
+    return error ? error : draft.result;
+}
+
+int goro__dump_if_any(struct dump *dump) {
+    dump->options &= ~(unsigned)SNAPSHOT_STACKS;
+    int count = goro__dump(dump);
+    dump->options |= SNAPSHOT_STACKS;
+    return count > 0 ? goro__dump(dump) : count;
+}
+
+// ---- On a call
+
+static int dump_all(int fd, unsigned options) {
+    this_machine(); // so that a plain thread is in its own dump
+    int result = goro__dump(&(struct dump){.fd = fd, .options = SNAPSHOT_STACKS | options});
+    return result < 0 ? result : 0;
+}
+
+int goro_dump(int fd) {
+    return dump_all(fd, 0);
+}
+
+int goro_dump_interrupting(int fd) {
+    return dump_all(fd, SNAPSHOT_INTERRUPTS);
+}
+
+int goro_dump_file(const char *path) {
+    int fd = (int)SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
+                              0666);
+    if (fd < 0) return fd;
+    int error = goro_dump(fd);
+    int closing = (int)SYSTEM_CALL(SYS_close, fd);
+    return error ? error : closing;
+}
+
+// ---- At the end of the process
+
+static bool is_forked(struct machine *m) {
+    return m && load_relaxed(&m->attention) & ATTENTION_FORKED;
+}
+
+// Stopping the world first keeps the other goroutines from ending the process during the dump. And
+// if one is inside the door with a fatal error, it gets to speak, instead of waiting there for
+// ever.
+void goro__stop_to_die(void) {
+    struct machine *m = this_machine_if_any();
+    if (!is_forked(m)) {
+        if (m) enter_quickly(m);
+        goro__stop_world(m && !on_plain_thread(m) ? m : NULL);
+    }
+    goro__begin_dying();
+}
+
+// If a damaged stack makes the unwinder fault, the handler still ends the process as it should.
+static void expect_faults(void) {
+    uint64_t faults = 1U << (SIGSEGV - 1);
+    SYSTEM_CALL(SYS_rt_sigprocmask, SIG_UNBLOCK, &faults, NULL, sizeof faults);
+}
+
+static void print_backtrace(void *arg) {
+    const struct backtrace *backtrace = arg;
+    struct printer printer = {.fd = STDERR_FILENO};
+    goro__print_frames(&printer, backtrace->addresses, backtrace->count);
+    goro__printer_flush(&printer);
+}
+
+void goro__die_with_backtrace(void) {
+    expect_faults();
+    struct backtrace backtrace;
+    goro__record_backtrace(&backtrace);
+    goro__on_large_stack(print_backtrace, &backtrace);
+    goro__die();
+}
+
+static bool is_another(const struct snapshot *snapshot, const struct portrait *portrait,
+                       void *arg) {
+    (void)arg;
+    return portrait->id != snapshot->caller;
+}
+
+void goro__die_with_dump(void) {
+    if (is_forked(this_machine_if_any())) goro__die_with_backtrace();
+    expect_faults();
+    struct dump dump = {.fd = STDERR_FILENO,
+                        .options = SNAPSHOT_STACKS | SNAPSHOT_INTERRUPTS | SNAPSHOT_DYING,
+                        .selects = is_another};
+    if (goro__dump(&dump) == -ENOMEM) goro__report("There is no memory left for a dump.\n");
+    goro__die();
+}

@@ -1,0 +1,28 @@
+// Writing out some or all of the goroutines.
+#ifndef GORO_DIAG_DUMP_H
+#define GORO_DIAG_DUMP_H
+
+#include "diag/snapshot.h"
+
+struct dump {
+    int fd;
+    unsigned options;    // of the snapshot; without SNAPSHOT_STACKS, it only counts
+    const char *heading; // follows the count, as in "3 goroutines are left"; may be NULL
+    // NULL selects all.
+    bool (*selects)(const struct snapshot *snapshot, const struct portrait *portrait, void *arg);
+    void *arg;
+
+    int64_t taken_at; // a result
+};
+
+// Returns how many were selected, or a negative errno value. With none it writes nothing.
+int goro__dump(struct dump *dump);
+
+// The same, but it first counts, which is far cheaper if there are none.
+int goro__dump_if_any(struct dump *dump);
+
+// Selects as goro_report_stuck does, but only those that have become stuck after `since`. Returns
+// when it looked.
+int64_t goro__report_newly_stuck(int fd, int64_t patience, int64_t since);
+
+#endif

@@ -1,0 +1,67 @@
+// The reports that the environment asks for. The upkeep thread prints them, so they come even when
+// no goroutine can run, and do not hold off the report of a deadlock.
+#include "diag/dump.h"
+#include "diag/stats.h"
+#include "platform/fatal.h"
+
+#include <ctype.h>
+#include <goro/dump.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct schedule {
+    int64_t interval; // 0 if the report is off
+    int64_t due;
+};
+
+static struct schedule stats, stuck;
+static int64_t began, patience, stuck_checked;
+
+// Returns 0 if the variable is unset or empty.
+static int64_t read_duration(const char *name) {
+    static const struct {
+        const char *name;
+        int64_t size;
+    } units[] = {{"ms", GORO_MS}, {"s", GORO_SECOND}, {"m", GORO_MINUTE}, {"h", GORO_HOUR}};
+    const char *text = secure_getenv(name);
+    if (!text || !*text) return 0;
+    char *unit = (char *)text;
+    int64_t count = isdigit((unsigned char)*text) ? strtoll(text, &unit, 10) : 0;
+    for (size_t i = 0; count > 0 && i < sizeof units / sizeof *units; i++) {
+        int64_t duration;
+        if (strcmp(unit, units[i].name) == 0 &&
+            !__builtin_mul_overflow(count, units[i].size, &duration)) {
+            return duration;
+        }
+    }
+    goro__fatal("%s is \"%.64s\", but must be a time such as 500ms, 10s, 5m or 1h", name, text);
+}
+
+static struct schedule every(int64_t interval) {
+    return (struct schedule){interval, interval ? goro__deadline_after(interval) : NEVER};
+}
+
+void goro__diagnosis_start(void) {
+    began = stuck_checked = goro__clock();
+    stats = every(read_duration("GORO_STATS"));
+    patience = read_duration("GORO_STUCK");
+    stuck = every(patience / 2);
+    const char *locks = secure_getenv("GORO_LOCKS");
+    if (!locks || !*locks || strcmp(locks, "0") == 0) return;
+    if (strcmp(locks, "1") != 0) goro__fatal("GORO_LOCKS is \"%.64s\", but must be 0 or 1", locks);
+    goro_track_locks();
+}
+
+// The next is timed from the end of a report, so a slow one cannot keep the scheduler stopped.
+int64_t goro__diagnosis_chores(void) {
+    if (stats.interval && goro__clock() >= stats.due) {
+        goro__print_stats(STDERR_FILENO, goro__clock() - began);
+        stats = every(stats.interval);
+    }
+    if (stuck.interval && goro__clock() >= stuck.due) {
+        stuck_checked = goro__report_newly_stuck(STDERR_FILENO, patience, stuck_checked);
+        stuck = every(stuck.interval);
+    }
+    return earlier(stats.due, stuck.due);
+}

@@ -1,0 +1,112 @@
+#include "diag/pile.h"
+
+#include "platform/os.h"
+
+#include <string.h>
+
+enum { FIRST_SIZE = 64 << 10, CHUNK_SIZE = 1 << 20 };
+
+void *goro__pile_add(struct pile *pile, size_t item_size) {
+    size_t used = pile->count * item_size;
+    if (used + item_size > pile->mapped) {
+        size_t size = pile->mapped ? 2 * pile->mapped : FIRST_SIZE;
+        void *items = goro__map(size);
+        if (!items) return NULL;
+        if (pile->items) {
+            memcpy(items, pile->items, used);
+            goro__unmap(pile->items, pile->mapped);
+        }
+        pile->items = items;
+        pile->mapped = size;
+    }
+    pile->count++;
+    return (char *)pile->items + used;
+}
+
+void goro__pile_free(struct pile *pile) {
+    if (pile->items) goro__unmap(pile->items, pile->mapped);
+    *pile = (struct pile){0};
+}
+
+// ---- Sorting, by heapsort: qsort may allocate
+
+typedef uint64_t __attribute__((may_alias)) word;
+
+static word *item_at(const struct pile *pile, size_t item_size, size_t index) {
+    return (word *)pile->items + index * (item_size / sizeof(word));
+}
+
+static void swap(word *a, word *b, size_t item_size) {
+    for (size_t i = 0; i < item_size / sizeof *a; i++) {
+        word kept = a[i];
+        a[i] = b[i];
+        b[i] = kept;
+    }
+}
+
+static void sift_down(struct pile *pile, size_t item_size, size_t parent, size_t end) {
+    for (size_t child; (child = 2 * parent + 1) < end; parent = child) {
+        if (child + 1 < end &&
+            *item_at(pile, item_size, child + 1) > *item_at(pile, item_size, child)) {
+            child++;
+        }
+        if (*item_at(pile, item_size, parent) >= *item_at(pile, item_size, child)) return;
+        swap(item_at(pile, item_size, parent), item_at(pile, item_size, child), item_size);
+    }
+}
+
+void goro__pile_sort(struct pile *pile, size_t item_size) {
+    for (size_t i = pile->count / 2; i-- > 0;) {
+        sift_down(pile, item_size, i, pile->count);
+    }
+    for (size_t end = pile->count; end-- > 1;) {
+        swap(pile->items, item_at(pile, item_size, end), item_size);
+        sift_down(pile, item_size, 0, end);
+    }
+}
+
+size_t goro__pile_seek(const struct pile *pile, size_t item_size, uint64_t key) {
+    size_t low = 0;
+    for (size_t high = pile->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (*item_at(pile, item_size, middle) < key) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+void *goro__pile_find(const struct pile *pile, size_t item_size, uint64_t key) {
+    size_t index = goro__pile_seek(pile, item_size, key);
+    bool found = index < pile->count && *item_at(pile, item_size, index) == key;
+    return found ? item_at(pile, item_size, index) : NULL;
+}
+
+// ---- Regions
+
+struct region_chunk {
+    struct region_chunk *older;
+    size_t size;
+};
+
+void *goro__region_take(struct region *region, size_t size) {
+    size = round_up(size, sizeof(void *));
+    if (!region->newest || region->used + size > region->newest->size) {
+        size_t chunk_size = round_up(sizeof(struct region_chunk) + size, CHUNK_SIZE);
+        struct region_chunk *chunk = goro__map(chunk_size);
+        if (!chunk) return NULL;
+        *chunk = (struct region_chunk){region->newest, chunk_size};
+        *region = (struct region){chunk, sizeof *chunk};
+    }
+    region->used += size;
+    return (char *)region->newest + region->used - size;
+}
+
+void goro__region_free(struct region *region) {
+    for (struct region_chunk *chunk; (chunk = region->newest);) {
+        region->newest = chunk->older;
+        goro__unmap(chunk, chunk->size);
+    }
+}

@@ -1,0 +1,36 @@
+// Memory for a dump. It comes straight from the kernel, as a stopped thread may be inside malloc.
+#ifndef GORO_DIAG_PILE_H
+#define GORO_DIAG_PILE_H
+
+#include "platform/compiler.h"
+
+// A growing array, whose items move. A zeroed one is empty.
+struct pile {
+    void *items;
+    size_t count, mapped;
+};
+
+// Returns a new, zeroed last item, or NULL if out of memory.
+void *goro__pile_add(struct pile *pile, size_t item_size);
+void goro__pile_free(struct pile *pile);
+
+// For items that begin with a uint64_t key and are made of whole words.
+void goro__pile_sort(struct pile *pile, size_t item_size);
+
+// The index of the first item of a sorted pile whose key is at least `key`.
+size_t goro__pile_seek(const struct pile *pile, size_t item_size, uint64_t key);
+
+// The first item with that key, or NULL.
+void *goro__pile_find(const struct pile *pile, size_t item_size, uint64_t key);
+
+// Allocations that stay in place, and are freed together. A zeroed one is empty.
+struct region {
+    struct region_chunk *newest;
+    size_t used;
+};
+
+// The memory is zeroed, and aligned for a pointer. Returns NULL if out of memory.
+void *goro__region_take(struct region *region, size_t size);
+void goro__region_free(struct region *region);
+
+#endif

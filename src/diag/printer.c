@@ -1,0 +1,93 @@
+#include "diag/printer.h"
+
+#include "diag/backtrace.h"
+#include "platform/os.h"
+#include "platform/text.h"
+#include "sched/diagnosis.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+
+static int write_all(int fd, const char *bytes, size_t size) {
+    while (size > 0) {
+        long result = SYSTEM_CALL(SYS_write, fd, bytes, size);
+        if (result == -EAGAIN) {
+            SYSTEM_CALL(SYS_ppoll, (&(struct pollfd){.fd = fd, .events = POLLOUT}), 1);
+        } else if (result > 0) {
+            bytes += result;
+            size -= (size_t)result;
+        } else if (result != -EINTR) {
+            return result ? (int)result : -EIO;
+        }
+    }
+    return 0;
+}
+
+// A write to a closed pipe, or past the limit on a file's size, also raises a signal that kills.
+int goro__printer_flush(struct printer *printer) {
+    if (!printer->error && printer->used) {
+        uint64_t deadly = 1U << (SIGPIPE - 1) | 1U << (SIGXFSZ - 1);
+        uint64_t mask = 0;
+        SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &deadly, &mask, sizeof mask);
+        printer->error = write_all(printer->fd, printer->buffer, printer->used);
+        uint64_t ours = deadly & ~mask;
+        if (printer->error) {
+            SYSTEM_CALL(SYS_rt_sigtimedwait, &ours, NULL, &(struct timespec){0}, sizeof ours);
+        }
+        SYSTEM_CALL(SYS_rt_sigprocmask, SIG_UNBLOCK, &ours, NULL, sizeof ours);
+    }
+    printer->used = 0;
+    return printer->error;
+}
+
+void goro__print(struct printer *printer, const char *format, ...) {
+    if (sizeof printer->buffer - printer->used < PRINT_LIMIT) goro__printer_flush(printer);
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(printer->buffer + printer->used, PRINT_LIMIT, format, arguments);
+    va_end(arguments);
+    if (length > 0) printer->used += (size_t)earlier(length, PRINT_LIMIT - 1);
+}
+
+// ---- Frames
+
+enum { FUNCTION_SIZE = 512, PATH_SIZE = 1024 };
+
+static void print_frame(struct printer *printer, uintptr_t address, const struct symbol *symbol) {
+    char function[FUNCTION_SIZE];
+    char path[PATH_SIZE];
+    goro__copy_text(function, sizeof function, symbol->function ? symbol->function : "?");
+    const struct module *module = goro__module_of(address);
+    if (symbol->file) {
+        goro__copy_text(path, sizeof path, symbol->file);
+        goro__print(printer, "    %s at %s:%d\n", function, path, symbol->line);
+    } else if (module) {
+        goro__copy_text(path, sizeof path, module->path);
+        goro__print(printer, "    %s in %s 0x%" PRIxPTR "\n", function, path,
+                    address - module->bias);
+    } else {
+        goro__print(printer, "    ? at 0x%" PRIxPTR "\n", address);
+    }
+}
+
+void goro__print_frames(struct printer *printer, const uintptr_t *addresses, size_t depth) {
+    for (size_t i = 0; i < depth && !printer->error;) {
+        struct symbol symbols[MAX_INLINED];
+        size_t count = goro__symbolize(addresses[i], symbols);
+        for (size_t j = 0; j < count; j++) {
+            if (!goro__symbol_is_internal(&symbols[j]))
+                print_frame(printer, addresses[i], &symbols[j]);
+        }
+        size_t run = 1;
+        while (i + run < depth && addresses[i + run] == addresses[i]) {
+            run++;
+        }
+        if (run > 2) goro__print(printer, "    ... the same %zu more times\n", run - 1);
+        i += run > 2 ? run : 1;
+    }
+    if (depth == BACKTRACE_DEPTH) goro__print(printer, "    ... and further frames\n");
+}

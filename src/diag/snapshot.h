@@ -1,0 +1,58 @@
+// A copy of what every goroutine is doing at one instant. It refers to nothing that can go away,
+// and its strings are safe to print.
+#ifndef GORO_DIAG_SNAPSHOT_H
+#define GORO_DIAG_SNAPSHOT_H
+
+#include "diag/pile.h"
+#include "sched/diagnosis.h"
+
+enum snapshot_option {
+    SNAPSHOT_STACKS = 1 << 0,
+    SNAPSHOT_INTERRUPTS = 1 << 1, // signals threads that are blocked in a call, for their stacks
+    SNAPSHOT_DYING = 1 << 2,      // follows goro__stop_to_die; the threads that it signals stay put
+};
+
+// What goroutines have in common that differ only in id, given name and time waited.
+struct likeness {
+    const char *state, *site;
+    const char *function;
+    bool waits, locked, unstarted;
+    bool partial; // its thread could not be asked for its stack
+    const uintptr_t *addresses;
+    size_t depth;
+
+    struct listing *listing; // for whoever writes it out
+};
+
+struct portrait {
+    uint64_t id; // see owner_id; plain threads are here while they have long been waiting
+    const char *name;
+    struct likeness *likeness;
+    int64_t waited;
+    bool in_cycle; // see cycles.h
+};
+
+struct snapshot {
+    struct pile portraits; // by id
+    struct pile claims;    // see sync/claims.h
+    uint64_t caller;       // its id, or 0 on a helper thread
+    int64_t taken_at;
+    struct region region;
+};
+
+// Call it outside the door and on a large stack, from any thread. Returns 0 or -ENOMEM. The
+// snapshot must be freed either way.
+int goro__snapshot_take(struct snapshot *snapshot, unsigned options);
+void goro__snapshot_free(struct snapshot *snapshot);
+
+#define FOR_EACH_PORTRAIT(portrait, snapshot) \
+    for (struct portrait *portrait = (snapshot)->portraits.items; \
+         portrait && \
+         portrait < (struct portrait *)(snapshot)->portraits.items + (snapshot)->portraits.count; \
+         portrait++)
+
+static inline struct portrait *find_portrait(const struct snapshot *snapshot, uint64_t id) {
+    return goro__pile_find(&snapshot->portraits, sizeof(struct portrait), id);
+}
+
+#endif

@@ -1,0 +1,64 @@
+#include "platform/os.h"
+#include "stack/arena.h"
+
+#include <sys/syscall.h>
+
+enum { PAGES_AT_ONCE = 2048 };
+
+// Which pages of an arena are in memory, a window at a time.
+struct window {
+    struct arena *arena;
+    char *start, *end;
+    unsigned char present[PAGES_AT_ONCE];
+};
+
+static bool is_present(struct window *window, char *page) {
+    struct arena *arena = window->arena;
+    if (page >= window->end) {
+        ptrdiff_t size = earlier((int64_t)(PAGES_AT_ONCE * arena->page_size),
+                                 slot_start(arena, arena->slot_count) - page);
+        if (SYSTEM_CALL(SYS_mincore, page, size, window->present) != 0) return false;
+        window->start = page;
+        window->end = page + size;
+    }
+    return window->present[(size_t)(page - window->start) >> __builtin_ctzl(arena->page_size)] & 1;
+}
+
+// The kernel calls a page with a guard's marker present, so guards and frozen stacks are left out.
+static size_t resident_in(struct window *window, size_t index) {
+    struct arena *arena = window->arena;
+    size_t frozen = goro__stack_frozen_size(goro__stack_in(arena, index));
+    if (frozen) return frozen;
+    size_t size = 0;
+    for (char *page = slot_start(arena, index) + GUARD_SIZE; page < slot_start(arena, index + 1);
+         page += arena->page_size) {
+        if (is_present(window, page)) size += arena->page_size;
+    }
+    return size;
+}
+
+size_t goro__stacks_resident(void) {
+    size_t size = 0;
+    goro__arenas_pin();
+    FOR_EACH_ARENA(arena) {
+        struct window window = {.arena = arena};
+        for (size_t i = 0; i < arena->slot_count; i++) {
+            if (state_at(arena, i) != SLOT_CLEAN)
+                size += arena->annex_stride + resident_in(&window, i);
+        }
+    }
+    goro__arenas_unpin();
+    return size;
+}
+
+struct stack_count goro__stacks_reserved(void) {
+    struct stack_count total = {0};
+    goro__arenas_pin();
+    FOR_EACH_ARENA(arena) {
+        size_t count = arena->slot_count - peek(arena->vacant_count);
+        total.count += count;
+        total.size += count * arena->stack_size;
+    }
+    goro__arenas_unpin();
+    return total;
+}

@@ -1,0 +1,99 @@
+#include "sync/claims.h"
+
+#include "platform/text.h"
+#include "sched/census.h"
+#include "stack/blocks.h"
+#include "sync/guard.h"
+
+#include <goro/dump.h>
+
+enum { BUCKET_BITS = 12 };
+
+struct entry {
+    struct entry *next;
+    struct claim claim;
+};
+
+_Atomic bool goro__tracks_locks;
+
+// Holds are found by their lock, and waits by their owner.
+static struct bucket {
+    struct spin_lock lock;
+    struct entry *first;
+} buckets[1 << BUCKET_BITS];
+
+void goro_track_locks(void) {
+    store_relaxed(&goro__tracks_locks, true);
+    store_relaxed(&goro__locks_are_watched, true);
+}
+
+static struct bucket *lock_bucket(uint64_t key) {
+    struct bucket *bucket = &buckets[spread_address((void *)key) >> (64 - BUCKET_BITS)];
+    spin_lock(&bucket->lock);
+    return bucket;
+}
+
+// Removes the newest that agrees with those of these that are not 0, and says whether there was
+// one.
+static bool remove_claim(struct bucket *bucket, bool waits, uint64_t lock, uint64_t owner) {
+    for (struct entry **place = &bucket->first, *entry; (entry = *place); place = &entry->next) {
+        const struct claim *claim = &entry->claim;
+        if ((claim->kind == CLAIM_WAITS) == waits && (!lock || claim->lock == lock) &&
+            (!owner || claim->owner == owner)) {
+            *place = entry->next;
+            goro__block_free(entry);
+            return true;
+        }
+    }
+    return false;
+}
+
+// Without memory, the claim goes unrecorded.
+static void add_claim(struct bucket *bucket, const struct goroutine *g, const void *lock,
+                      enum claim_kind kind) {
+    struct entry *entry = goro__block_new(sizeof *entry);
+    if (!entry) return;
+    *entry = (struct entry){bucket->first, {(uintptr_t)lock, owner_id(g), kind, ""}};
+    if (kind != CLAIM_WAITS && !(g->task.flags & TASK_PLAIN)) {
+        goro__copy_text(entry->claim.name, sizeof entry->claim.name, name_of(&g->origin));
+    }
+    bucket->first = entry;
+}
+
+void goro__claim(const void *lock, enum claim_kind kind) {
+    struct machine *m = enter();
+    struct bucket *bucket = lock_bucket(owner_id(m->g));
+    remove_claim(bucket, true, 0, owner_id(m->g));
+    if (kind == CLAIM_WAITS) add_claim(bucket, m->g, lock, kind);
+    spin_unlock(&bucket->lock);
+    if (kind == CLAIM_READS || kind == CLAIM_WRITES) {
+        bucket = lock_bucket((uintptr_t)lock);
+        // These were left by an earlier lock at this address, which was freed while it was held.
+        while (kind == CLAIM_WRITES && remove_claim(bucket, false, (uintptr_t)lock, 0)) {}
+        add_claim(bucket, m->g, lock, kind);
+        spin_unlock(&bucket->lock);
+    }
+    leave(m);
+}
+
+// One goroutine may release what another has taken.
+void goro__unclaim(const void *lock) {
+    struct machine *m = enter();
+    struct bucket *bucket = lock_bucket((uintptr_t)lock);
+    if (!remove_claim(bucket, false, (uintptr_t)lock, owner_id(m->g))) {
+        remove_claim(bucket, false, (uintptr_t)lock, 0);
+    }
+    spin_unlock(&bucket->lock);
+    leave(m);
+}
+
+void goro__each_claim(void (*visit)(const struct claim *claim, void *arg), void *arg) {
+    if (!load_relaxed(&goro__tracks_locks)) return;
+    for (struct bucket *bucket = buckets; bucket < buckets + (1 << BUCKET_BITS); bucket++) {
+        spin_lock(&bucket->lock);
+        for (struct entry *entry = bucket->first; entry; entry = entry->next) {
+            visit(&entry->claim, arg);
+        }
+        spin_unlock(&bucket->lock);
+    }
+}

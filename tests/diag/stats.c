@@ -1,0 +1,77 @@
+#include "support.h"
+
+TEST_PLAIN_ONCE(statistics_are_zero_before_the_runtime_starts) {
+    goro_stats stats = goro_stats_read();
+    CHECK_EQ(stats.goroutines + stats.threads + stats.processors + stats.stacks, 0);
+    CHECK_EQ(goro_stack_resident(), 0);
+}
+
+TEST_PLAIN_ONCE(statistics_count_goroutines_by_state) {
+    goro_maxprocs(1);
+    static sem_t never;
+    static atomic_int begun;
+    CHECK_EQ(sem_init(&never, 0, 0), 0);
+    for (int i = 0; i < 40; i++) {
+        go(listener(NULL));
+    }
+    go(raw_wait(&never));
+    for (int i = 0; i < 3; i++) {
+        go(spinner(&begun));
+    }
+    AWAIT(begun == 3);
+    goro_stats stats;
+    AWAIT((stats = goro_stats_read()).waiting == 40 && stats.running == 1 && stats.runnable == 0);
+    CHECK_EQ(stats.goroutines, 44);
+    CHECK_EQ(stats.blocked, 1);
+    CHECK_EQ(stats.preempted, 2);
+    CHECK_EQ(stats.processors, 1);
+    CHECK(stats.threads >= 4 && stats.hand_offs >= 1 && stats.preemptions >= 2);
+    CHECK(stats.stacks >= 44 && stats.stack_reserved == stats.stacks * 256 * KIB);
+}
+
+static void take_turns(void) {
+    for (;; goro_yield()) {
+        compute_for(GORO_MS);
+    }
+}
+GORO_FUNC(take_turns);
+
+static void start_crowd(void) {
+    for (int i = 0; i < 20; i++) {
+        go(take_turns());
+    }
+}
+GORO_FUNC(start_crowd);
+
+// Each waits for 19 others, and then for 9.
+TEST_PLAIN_ONCE(statistics_show_a_long_queue_its_latency_and_steals_from_it) {
+    goro_maxprocs(1);
+    CHECK_EQ(goro_stats_read().latency_max, 0);
+    go(start_crowd());
+    AWAIT(goro_stats_read().latency_median >= 8 * GORO_MS);
+    AWAIT(goro_stats_read().longest_queue >= 10);
+    goro_stats stats = goro_stats_read();
+    CHECK(stats.latency_median <= stats.latency_p99 && stats.latency_p99 <= stats.latency_max);
+    CHECK_EQ(stats.steals, 0);
+    goro_maxprocs(2);
+    AWAIT(goro_stats_read().steals > 0);
+}
+
+static NOT_INLINED void listen_deep_down(void) {
+    volatile char bytes[100 * KIB];
+    for (size_t i = 0; i < sizeof bytes; i += KIB) {
+        bytes[i] = 1;
+    }
+    listener(NULL);
+    bytes[0]++;
+}
+GORO_FUNC(listen_deep_down);
+
+TEST_PLAIN_ONCE(resident_stack_memory_is_what_has_been_touched) {
+    for (int i = 0; i < 50; i++) {
+        go(listen_deep_down());
+    }
+    await_state("chan receive (nil chan)", 50);
+    size_t each = goro_stack_resident() / 50;
+    CHECK(each >= 100 * KIB && each <= 100 * KIB + 4 * (size_t)getpagesize());
+}
