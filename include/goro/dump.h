@@ -14,7 +14,7 @@ GORO_BEGIN_DECLS
 // same stack are shown together. Returns 0.
 GORO_API int goro_dump(int fd);
 
-// The same, to a file that it makes or empties.
+// Like goro_dump, to a file that it makes or empties.
 GORO_API int goro_dump_file(const char *path);
 
 // Like goro_dump, which shows only the innermost frame of a goroutine that is blocked in a system

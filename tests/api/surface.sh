@@ -29,11 +29,12 @@ every_public_name_is_in_the_reference() {
 
 every_public_name_has_a_man_page() {
     "$generate" man "$work" 0
-    local name page
-    while read -r name; do
-        page=$(sed -n 's/^\.so //p' "$work/man3/$name.3") || continue
-        if grep -q "^\.SS .*\b$name\b" "$work/$page"; then echo "$name"; fi
-    done <"$work/public" | expect_every_name "has no man page"
+    cd "$work"
+    # A name's page must point to the page that has a heading for it.
+    awk '/^\.so / { name = FILENAME; gsub(/^man3\/|\.3$/, "", name); target[name] = $2 }
+         /^\.SS / { gsub(/,/, ""); for (i = 2; i <= NF; i++) home[$i] = FILENAME }
+         END { for (name in target) if (target[name] == home[name]) print name }' man3/*.3 |
+        expect_every_name "has no man page"
 }
 
 # Comments and strings do not count, nor do the tests that only compile.
