@@ -211,7 +211,9 @@ def saved_registers(context: int) -> Dict[str, int]:
 def looking_at(goroutine: Goroutine) -> Iterator[int]:
     """Selects the goroutine's innermost frame for a while, and yields its number."""
     thread, selected = gdb.selected_thread(), gdb.selected_frame()
+    past_main = "on" if gdb.parameter("backtrace past-main") else "off"
     try:
+        gdb.execute("set backtrace past-main on")  # the thread that lends itself may be in main
         if goroutine.context:
             newest = gdb.newest_frame()
             top = FrameId(int(newest.read_register("sp")), newest.pc())
@@ -229,6 +231,7 @@ def looking_at(goroutine: Goroutine) -> Iterator[int]:
         yield frame.level()
     finally:
         GRAFT.top = None
+        gdb.execute(f"set backtrace past-main {past_main}")
         gdb.invalidate_cached_frames()
         thread.switch()
         selected.select()

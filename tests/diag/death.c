@@ -28,6 +28,22 @@ TEST_PLAIN_ONCE(a_panic_prints_its_own_stack_and_then_the_others) {
     CHECK_CONTAINS(paragraph(strstr(outcome.output, "]: main"), "]: listener"), "receive_one at ");
 }
 
+TEST_PLAIN_ONCE(without_symbols_a_dump_prints_addresses_that_addr2line_takes) {
+#ifdef TEST_EMULATOR
+    SKIP("needs the host's tools");
+#endif
+    static const char script[] =
+        "self=$(readlink /proc/$PPID/exe) && copy=$(mktemp) && strip -o $copy \"$self\" && "
+        "chmod +x $copy && $copy \"$0\" 2>&1 | awk -v copy=$copy '$3 == copy { print $4 }' | "
+        "addr2line -fie \"$self\"; rm -f $copy";
+    const char *command[] = {"sh", "-c", script, child_panics_entry.name, NULL};
+    const char *output = test_run_program(command, NULL).output;
+    char expected[64];
+    snprintf(expected, sizeof expected, "support.h:%d", RECEIVE_LINE);
+    CHECK_CONTAINS(output, "give_up");
+    CHECK_CONTAINS(output, expected);
+}
+
 // Standard error is a pipe here, so that it exits at the very start of the report.
 CHILD_PLAIN(exits_during_a_panic) {
     int ends[2];

@@ -178,15 +178,15 @@ TEST_PLAIN_ONCE(any_bytes_are_copied_as_valid_text) {
     for (int round = 0; round < 20000; round++) {
         char text[12] = "";
         char copy[12];
-        char again[12];
         for (size_t i = 0; i < sizeof text - 1; i++) {
             text[i] = bytes[test_random_below(sizeof bytes - 1)];
         }
         size_t size = 1 + test_random_below(sizeof copy);
         CHECK(goro__copy_text(copy, size, text) < size);
         CHECK(mbstowcs(NULL, copy, 0) != (size_t)-1 && !strpbrk(copy, "\n\x7f"));
-        goro__copy_text(again, sizeof again, copy);
-        CHECK_STR(again, copy);
+        memcpy(text, copy, strlen(copy) + 1);
+        goro__copy_text(copy, sizeof copy, text);
+        CHECK_STR(copy, text);
     }
 }
 
