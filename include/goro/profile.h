@@ -28,6 +28,10 @@ GORO_API int goro_block_profile_stop(void);
 GORO_API int goro_mutex_profile_start(const char *path, goro_duration threshold);
 GORO_API int goro_mutex_profile_stop(void);
 
+// Writes where each goroutine is now, with what it is doing as the label "state". It stops the
+// scheduler while it looks. Returns 0 or a negative errno value.
+GORO_API int goro_goroutine_profile(const char *path);
+
 GORO_END_DECLS
 
 #endif

@@ -5,10 +5,9 @@
 #include "diag/backtrace.h"
 #include "diag/profile/mappings.h"
 #include "diag/profile/protobuf.h"
-#include "diag/recorder/output.h"
+#include "platform/text.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -76,11 +75,10 @@ static struct table_entry *find(struct writer *writer, struct table *table, cons
 
 static uint64_t string(struct writer *writer, const char *original) {
     char text[PATH_MAX];
-    snprintf(text, sizeof text, "%s", original ? original : "");
-    goro__make_printable(text);
+    size_t length = goro__copy_text(text, sizeof text, original);
     bool is_new;
-    uint64_t index = find(writer, &writer->strings, text, strlen(text), &is_new)->number;
-    if (is_new) goro__protobuf_bytes(&writer->out, PROFILE_STRING, text, strlen(text));
+    uint64_t index = find(writer, &writer->strings, text, length, &is_new)->number;
+    if (is_new) goro__protobuf_bytes(&writer->out, PROFILE_STRING, text, length);
     return index;
 }
 

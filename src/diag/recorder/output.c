@@ -38,26 +38,3 @@ int goro__output_close(int file, int error) {
     long closed = SYSTEM_CALL(SYS_close, file);
     return error || closed == -EINTR ? error : (int)closed;
 }
-
-// The length of the printable character at `text`, or 0.
-static size_t character_size(const unsigned char *text) {
-    if (*text < 0x80) return *text >= ' ' && *text != 0x7f;
-    if (*text < 0xc0 || *text >= 0xf8) return 0;
-    size_t size = *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
-    uint32_t code = *text & (0x7fU >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((text[i] & 0xc0) != 0x80) return 0;
-        code = code << 6 | (text[i] & 0x3fU);
-    }
-    static const uint32_t least[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
-    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code >= least[size] && code <= 0x10ffff && !is_surrogate ? size : 0;
-}
-
-void goro__make_printable(char *text) {
-    while (*text) {
-        size_t size = character_size((unsigned char *)text);
-        if (size == 0) *text++ = '?';
-        text += size;
-    }
-}

@@ -12,7 +12,4 @@ int goro__output_write(int file, const void *bytes, size_t size);
 // Returns `error` if that is not 0.
 int goro__output_close(int file, int error);
 
-// Replaces control characters, and bytes that are not part of valid UTF-8, with question marks.
-void goro__make_printable(char *text);
-
 #endif

@@ -2,6 +2,7 @@
 
 #include "diag/recorder/output.h"
 #include "platform/sanitizer.h"
+#include "platform/text.h"
 #include "sched/events.h"
 #include "sched/scheduler.h"
 
@@ -143,9 +144,9 @@ static void begin_for_variable(struct recorder *recorder, const char *pattern, u
                      "in its name\n",
                      recorder->variable);
     } else if (error) {
-        goro__make_printable(path);
-        goro__fatal("%s: cannot record to \"%.200s\": %s", recorder->variable, path,
-                    strerror(-error));
+        char shown[200];
+        goro__copy_text(shown, sizeof shown, path);
+        goro__fatal("%s: cannot record to \"%s\": %s", recorder->variable, shown, strerror(-error));
     }
 }
 

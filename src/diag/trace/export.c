@@ -3,9 +3,9 @@
 // earlier one, and going through the tracks in order of time meets the wake first.
 #include "diag/trace/export.h"
 
-#include "diag/recorder/output.h"
 #include "diag/trace/json.h"
 #include "diag/trace/ring.h"
+#include "platform/text.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -25,7 +25,7 @@ struct track {
         uint64_t goroutine; // 0 between runs
         uint64_t arrow;
         int64_t start;
-        char name[LONGEST_RECORD * NAME_PIECE + 1];
+        char name[NAME_SIZE];
     } run;
 };
 
@@ -71,12 +71,13 @@ static void begin_run(struct export *export, struct track *track, const struct e
     struct run *run = &track->run;
     run->goroutine = event->goroutine;
     run->start = event->time;
-    char *name = mempcpy(run->name, event->name, NAME_PIECE);
+    char name[LONGEST_RECORD * NAME_PIECE + 1];
+    char *end = mempcpy(name, event->name, NAME_PIECE);
     for (; track->next < track->last && track->next->kind == EVENT_NAME; track->next++) {
-        name = mempcpy(name, track->next->name, NAME_PIECE);
+        end = mempcpy(end, track->next->name, NAME_PIECE);
     }
-    *name = run->name[NAME_SIZE - 1] = '\0';
-    goro__make_printable(run->name);
+    *end = '\0';
+    goro__copy_text(run->name, sizeof run->name, name);
 
     struct wake *wake = &export->wakes[event->goroutine % WAKE_SLOTS];
     bool woken = wake->goroutine == event->goroutine;

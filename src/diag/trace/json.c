@@ -2,8 +2,8 @@
 #include "diag/trace/json.h"
 
 #include "diag/recorder/output.h"
+#include "platform/text.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -66,8 +66,7 @@ void goro__json_begin(struct json *json, int file) {
     json->file = file;
     json->process = (uint64_t)getpid();
     char name[LONGEST_NAME];
-    snprintf(name, sizeof name, "%s", program_invocation_short_name);
-    goro__make_printable(name);
+    goro__copy_text(name, sizeof name, program_invocation_short_name);
     end_with_name(json, begin_line(json, "[\n", 0), "process_name", name);
 }
 

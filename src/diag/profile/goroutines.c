@@ -1,0 +1,50 @@
+// The goroutine profile, which is a snapshot in pprof's format.
+#include "diag/backtrace.h"
+#include "diag/profile/samples.h"
+#include "diag/recorder/output.h"
+#include "diag/snapshot.h"
+#include "platform/sanitizer.h"
+#include "platform/text.h"
+
+#include <goro/profile.h>
+#include <string.h>
+
+static const struct profile_kind kind = {.count = "goroutine", .ends_in_goro = true};
+
+struct request {
+    int file, error;
+};
+
+static void add_goroutine(struct profile *profile, const struct portrait *portrait) {
+    const struct likeness *likeness = portrait->likeness;
+    struct sample sample = {.state = likeness->state};
+    sample.depth = likeness->depth < SAMPLE_DEPTH ? likeness->depth : SAMPLE_DEPTH;
+    if (sample.depth)
+        memcpy(sample.addresses, likeness->addresses, sample.depth * sizeof(uintptr_t));
+    goro__copy_text(sample_name(&sample), NAME_SIZE, portrait->name);
+    goro__profile_add(profile, &sample, 1, 0);
+}
+
+static void write_snapshot(void *arg) {
+    struct request *request = arg;
+    struct snapshot snapshot;
+    struct profile profile = {.kind = &kind};
+    request->error = goro__snapshot_take(&snapshot, SNAPSHOT_STACKS);
+    if (!request->error) request->error = goro__profile_begin(&profile, true);
+    if (!request->error) {
+        FOR_EACH_PORTRAIT(portrait, &snapshot) {
+            add_goroutine(&profile, portrait);
+        }
+        request->error = goro__profile_end(&profile, request->file);
+    }
+    goro__snapshot_free(&snapshot);
+}
+
+int goro_goroutine_profile(const char *path) {
+    struct request request = {.file = goro__output_open(path)};
+    if (request.file < 0) return request.file;
+    goro__race_hide_begin();
+    int error = goro__on_large_stack(write_snapshot, &request);
+    goro__race_hide_end();
+    return goro__output_close(request.file, error ? error : request.error);
+}
