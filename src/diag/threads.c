@@ -15,7 +15,8 @@
 enum { MOST_NAPS = 5000 };
 
 static void nap(int64_t deadline) {
-    goro__futex_wait(&(_Atomic uint32_t){0}, 0, deadline);
+    _Atomic uint32_t never_woken = 0;
+    goro__futex_wait(&never_woken, 0, deadline);
 }
 
 void goro__record_backtrace(struct backtrace *backtrace) {
