@@ -1,6 +1,8 @@
 // Runs a scenario once for each refusal, in a process of its own, and judges how it ends.
 #include "faults.h"
 
+#include "platform/sanitizer.h"
+
 #include <dirent.h>
 #include <signal.h>
 #include <stdio.h>
@@ -115,9 +117,7 @@ static void judge(int (*scenario)(void), struct plan *plan, struct tally *tally)
 }
 
 void sweep(int (*scenario)(void)) {
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
-    SKIP("a sanitizer has threads and mappings of its own");
-#endif
+    if (tool_is_attached()) SKIP("a sanitizer has threads and mappings of its own");
     struct plan *plan =
         mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     CHECK(plan != MAP_FAILED);
