@@ -9,10 +9,11 @@ option(GORO_SYMBOLIZER "Name functions and lines in backtraces, if the compiler 
 function(goro_embed definition archive)
     cmake_parse_arguments(PARSE_ARGV 2 its "" "" "USES;REPLACES")
     separate_arguments(flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
+    set(target "")
     if(CMAKE_C_COMPILER_TARGET)
-        list(APPEND flags ${CMAKE_C_COMPILE_OPTIONS_TARGET}${CMAKE_C_COMPILER_TARGET})
+        set(target ${CMAKE_C_COMPILE_OPTIONS_TARGET}${CMAKE_C_COMPILER_TARGET})
     endif()
-    execute_process(COMMAND ${CMAKE_C_COMPILER} ${flags} -print-file-name=lib${archive}.a
+    execute_process(COMMAND ${CMAKE_C_COMPILER} ${target} ${flags} -print-file-name=lib${archive}.a
         OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 
     foreach(name IN LISTS its_USES)
@@ -26,7 +27,9 @@ function(goro_embed definition archive)
     endforeach()
 
     set(object "${PROJECT_BINARY_DIR}/embedded_${archive}.o")
-    execute_process(COMMAND ${CMAKE_LINKER} -r ${wanted} "${path}" -o "${object}.new"
+    # By way of the compiler, because lld cannot tell the architecture from an archive alone.
+    execute_process(COMMAND ${CMAKE_C_COMPILER} ${target} -r -nostdlib -Wl,--build-id=none
+        ${wanted} "${path}" -o "${object}.new"
         RESULT_VARIABLE failed ERROR_QUIET)
     foreach(step renames kept)
         if(NOT failed)

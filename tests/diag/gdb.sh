@@ -38,16 +38,20 @@ expect() {
         { cat log && echo "FAILED: '$1' did not print '$2'" && exit 1; }
 }
 
-expect 'info goroutines' '^goroutine 1 \[running\]: main'
+# gdb stops one thread before the others, and the monitor may meanwhile pass on its processor. So
+# only a core file is sure to show who had that.
+if [ "$mode" = core ]; then
+    expect 'info goroutines' '^goroutine 1 \[running\]: main'
+    expect 'info goroutines' '^goroutine 6 \[preempted\]: spinner'
+    expect 'goroutine 7' 'no frames yet'
+fi
 expect 'info goroutines' '^goroutine 2 \[chan receive\]: waiter, started at .*debuggee.c:[0-9]+$'
 expect 'info goroutines' '^goroutine 3 \[chan receive\]: locked_waiter'
 expect 'info goroutines' '^goroutine 4 \[chan receive\]: odd\?\? name, started at'
-expect 'info goroutines' '^goroutine 6 \[preempted\]: spinner'
 expect 'goroutine 2' 'wait_for_order \(table=4242\) at .*debuggee.c:8$'
 expect 'goroutine 3' 'locked_waiter \(\) at'
 expect 'goroutine 5' 'waiter \(table=4\) at|has been put away'
 expect 'goroutine 6' 'spinner \(\) at'
-expect 'goroutine 7' 'no frames yet'
 expect 'goroutine 2 frame apply all -s -q print table * 2' '= 8484$'
 expect 'goroutine 99' 'There is no goroutine 99'
 expect backtrace ' app \('
