@@ -31,6 +31,10 @@ function(goro_embed definition archive)
     execute_process(COMMAND ${CMAKE_C_COMPILER} ${target} -r -nostdlib -Wl,--build-id=none
         ${wanted} "${path}" -o "${object}.new"
         RESULT_VARIABLE failed ERROR_QUIET)
+    if(failed) # lld cannot tell the target from an archive alone, but the compiler tells it
+        execute_process(COMMAND ${CMAKE_C_COMPILER} ${flags} -r -nostdlib -fno-sanitize=all
+            ${wanted} "${path}" -o "${object}.new" RESULT_VARIABLE failed ERROR_QUIET)
+    endif()
     foreach(step renames kept)
         if(NOT failed)
             execute_process(COMMAND ${CMAKE_OBJCOPY} ${${step}} "${object}.new"

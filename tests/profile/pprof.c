@@ -58,7 +58,7 @@ static const char *run_go(const char *command, const char *const *arguments) {
 }
 
 void require_pprof(void) {
-#if !HAS_SYMBOLIZER
+#ifndef GORO_SYMBOLIZER
     SKIP("needs a library that names functions");
 #endif
     if (!run_go("version", (const char *[]){NULL})) SKIP("needs Go, in $GO or on the path");
