@@ -80,13 +80,13 @@ static void note_cycle(struct graph *graph, struct hold *first, struct hold *las
     if (graph->printer) goro__print(graph->printer, "\n");
 }
 
-static struct hold *step_to(struct graph *graph, struct hold *hold, struct hold *before) {
-    const struct wait *wait = goro__pile_find(&graph->waits, sizeof *wait, hold->claim.owner);
-    hold->mark = ON_PATH;
-    hold->before = before;
-    hold->wanted = wait ? wait->lock : 0;
-    hold->next = goro__pile_seek(&graph->holds, sizeof *hold, hold->wanted);
-    return hold;
+static struct hold *step_to(struct graph *graph, struct hold *next, struct hold *from) {
+    const struct wait *wait = goro__pile_find(&graph->waits, sizeof *wait, next->claim.owner);
+    next->mark = ON_PATH;
+    next->before = from;
+    next->wanted = wait ? wait->lock : 0;
+    next->next = goro__pile_seek(&graph->holds, sizeof *next, next->wanted);
+    return next;
 }
 
 // Depth first, without recursion, as a chain may be a million long.
