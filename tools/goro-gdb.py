@@ -18,7 +18,7 @@ import gdb.unwinder
 CACHE_LINE = 64
 
 # The words of a suspended context, as src/platform/switch_*.S saves them, and its size in words.
-X86_64_CONTEXT = ([None, "r15", "r14", "r13", "r12", "rbx", "rbp", "rip"], 8)
+X86_64_CONTEXT = (["", "r15", "r14", "r13", "r12", "rbx", "rbp", "rip"], 8)
 AARCH64_CONTEXT = (["x29", "pc"] + [f"x{n}" for n in range(19, 29)], 22)
 
 

@@ -43,18 +43,23 @@ static void start_crowd(void) {
 }
 GORO_FUNC(start_crowd);
 
-// Each waits for 19 others, and then for 9.
-TEST_PLAIN_ONCE(statistics_show_a_long_queue_its_latency_and_steals_from_it) {
+// Each waits for 19 others, in the P's queue or, where that is small, in the global one.
+TEST_PLAIN_ONCE(statistics_show_a_long_queue_and_its_latency) {
     goro_maxprocs(1);
     CHECK_EQ(goro_stats_read().latency_max, 0);
     go(start_crowd());
-    AWAIT(goro_stats_read().latency_median >= 8 * GORO_MS);
-    AWAIT(goro_stats_read().longest_queue >= 10);
-    goro_stats stats = goro_stats_read();
+    goro_stats stats;
+    AWAIT((stats = goro_stats_read()).latency_p99 >= 8 * GORO_MS && stats.runnable == 19);
+    CHECK_EQ(stats.longest_queue + stats.global_queue, 19);
     CHECK(stats.latency_median <= stats.latency_p99 && stats.latency_p99 <= stats.latency_max);
     CHECK_EQ(stats.steals, 0);
-    goro_maxprocs(2);
-    AWAIT(goro_stats_read().steals > 0);
+}
+
+TEST_ONCE(statistics_count_steals) {
+    for (uint64_t before = goro_stats_read().steals; goro_stats_read().steals == before;) {
+        go(goro_sleep(0));
+        compute_for(GORO_MS);
+    }
 }
 
 static NOT_INLINED void listen_deep_down(void) {
