@@ -73,7 +73,7 @@ static inline struct task *run_queue_take(struct run_queue *q) {
     return q->slots[q->head++ % RUN_QUEUE_SLOTS];
 }
 
-// ---- With no lock held. `own` is the queue of m's P, and is empty.
+// ---- With no lock held. `own` is the queue of m's P, and is at most half full.
 
 // Moves half of the victim's ring, or else its next task. Returns whether there was anything.
 bool goro__run_queue_steal(struct machine *m, struct run_queue *own, struct run_queue *victim);

@@ -111,6 +111,8 @@ static struct task *nearest_task(struct machine *m) {
     if (m->until_chores == 0) {
         m->until_chores = CHORES_INTERVAL;
         struct task *task = goro__global_queue_take();
+        // One at a time, a long global queue would take ages to pass a ring that never empties.
+        if (task && run_queue_length(&p->queue) < RUN_QUEUE_SLOTS / 2) goro__refill(m);
         if (task && !woke) {
             // A chain of hand-offs goes on afterwards, and must not get a fresh slice by this.
             if (!peek(p->queue.next)) p->queue.slices++;

@@ -10,6 +10,9 @@ struct task *goro__next_task(struct machine *m);
 // Readies whatever the poller has now. Returns whether there was anything (search.c).
 bool goro__poll_now(struct machine *m);
 
+// Moves m's share of the global queue to its P's. Returns whether there was any (steal.c).
+bool goro__refill(struct machine *m);
+
 // Looks for work beyond m's P, for a while if that is likely to pay. Returns whether it may have
 // put some in the P's queue (steal.c).
 bool goro__look_elsewhere(struct machine *m);

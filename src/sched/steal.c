@@ -65,7 +65,7 @@ static bool make_round(struct machine *m, int64_t now, int *refusals) {
     return false;
 }
 
-static bool refill(struct machine *m) {
+bool goro__refill(struct machine *m) {
     return global_queue_has_work() &&
            goro__run_queue_refill(m, &m->p->queue, (size_t)load_relaxed(&goro__scheduler.limit));
 }
@@ -80,7 +80,7 @@ static bool should_spin(struct machine *m) {
 }
 
 bool goro__look_elsewhere(struct machine *m) {
-    if (refill(m)) return true;
+    if (goro__refill(m)) return true;
     if (!processor_at(1) && !m->lingers) return false;
     // A thread that will not spin is about to wait in the poller, so it need not look there first.
     bool spins = should_spin(m);
@@ -98,7 +98,7 @@ bool goro__look_elsewhere(struct machine *m) {
             return false;
         }
         now = spin_until(m, now + WATCH_TIME / 2);
-        if (processor_next_timer(m->p) <= now || refill(m)) break;
+        if (processor_next_timer(m->p) <= now || goro__refill(m)) break;
         if (now - m->p->polled_at > SPIN_TIME / 8 && goro__poll_now(m)) break;
     }
     return true;
