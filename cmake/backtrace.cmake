@@ -2,7 +2,7 @@
 # users link with nothing more, and may have their own copies of both. The private unwinder also
 # never sees the frames that a program registers, which it could search only under a lock.
 #
-# Sets `backtrace_objects` and `backtrace_definitions`.
+# Sets `backtrace_objects`, `backtrace_definitions` and `backtrace_notice`.
 option(GORO_SYMBOLIZER "Name functions and lines in backtraces, if the compiler has libbacktrace" ON)
 
 # goro_embed(DEFINITION ARCHIVE USES name... REPLACES old=new...)
@@ -31,10 +31,6 @@ function(goro_embed definition archive)
     execute_process(COMMAND ${CMAKE_C_COMPILER} ${target} -r -nostdlib -Wl,--build-id=none
         ${wanted} "${path}" -o "${object}.new"
         RESULT_VARIABLE failed ERROR_QUIET)
-    if(failed) # lld cannot tell the target from an archive alone, but the compiler tells it
-        execute_process(COMMAND ${CMAKE_C_COMPILER} ${flags} -r -nostdlib -fno-sanitize=all
-            ${wanted} "${path}" -o "${object}.new" RESULT_VARIABLE failed ERROR_QUIET)
-    endif()
     foreach(step renames kept)
         if(NOT failed)
             execute_process(COMMAND ${CMAKE_OBJCOPY} ${${step}} "${object}.new"
@@ -59,4 +55,17 @@ if(GORO_SYMBOLIZER)
     goro_embed(GORO_SYMBOLIZER backtrace
         USES backtrace_create_state backtrace_pcinfo backtrace_syminfo
         REPLACES dl_iterate_phdr=goro__symbolizer_modules)
+endif()
+
+# libbacktrace's licence asks that binaries carry its notice, which opens its header.
+if(GORO_SYMBOLIZER IN_LIST backtrace_definitions)
+    execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libbacktrace.a
+        OUTPUT_VARIABLE archive OUTPUT_STRIP_TRAILING_WHITESPACE)
+    get_filename_component(folder "${archive}" DIRECTORY)
+    if(EXISTS "${folder}/include/backtrace.h")
+        file(READ "${folder}/include/backtrace.h" header)
+        string(REGEX REPLACE "^/. (.*SUCH DAMAGE.).*" "\\1\n" notice "${header}")
+        set(backtrace_notice "${PROJECT_BINARY_DIR}/LICENSE.libbacktrace")
+        file(WRITE "${backtrace_notice}" "${notice}")
+    endif()
 endif()

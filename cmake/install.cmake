@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/goro")
 
 install(DIRECTORY include/ TYPE INCLUDE)
-install(FILES LICENSE TYPE DOC)
+install(FILES LICENSE ${backtrace_notice} TYPE DOC)
 install(FILES tools/goro-gdb.py DESTINATION "${CMAKE_INSTALL_DATADIR}/goro")
 install(TARGETS goro goro_static goro_shared EXPORT goro
     INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")

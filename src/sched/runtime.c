@@ -2,7 +2,6 @@
 #include "sched/runtime.h"
 
 #include "platform/sanitizer.h"
-#include "sched/census.h"
 #include "sched/diagnosis.h"
 #include "sched/events.h"
 #include "sched/goroutine.h"
@@ -16,6 +15,7 @@
 #include "sched/settings.h"
 #include "sched/signals.h"
 #include "sched/simulation.h"
+#include "sched/stragglers.h"
 #include "sched/tally.h"
 #include "sched/upkeep.h"
 
@@ -112,40 +112,6 @@ int goro_maxprocs(int n) {
 
 // ---- Shutdown
 
-struct straggler {
-    char name[NAME_SIZE];
-    const char *site, *state;
-};
-
-struct stragglers {
-    struct straggler *list;
-    size_t count, room;
-};
-
-static void note_straggler(const struct origin *origin, const char *state, void *arg) {
-    struct stragglers *stragglers = arg;
-    if (stragglers->count == stragglers->room) return;
-    struct straggler *straggler = &stragglers->list[stragglers->count++];
-    goro__copy_name(origin, straggler->name);
-    straggler->site = origin->site ? origin->site : "";
-    straggler->state = state;
-}
-
-// The callback may do anything, so it runs on a copy, after the world has resumed.
-static void list_stragglers(void (*remaining)(const goro_info *info, void *arg), void *arg) {
-    goro__stop_world(NULL);
-    struct stragglers stragglers = {.room = goro_count()};
-    size_t size = stragglers.room * sizeof *stragglers.list;
-    stragglers.list = goro__map(size);
-    if (stragglers.list) goro__census(note_straggler, &stragglers);
-    goro__resume_world();
-    for (size_t i = 0; i < stragglers.count; i++) {
-        struct straggler *straggler = &stragglers.list[i];
-        remaining(&(goro_info){straggler->name, straggler->site, straggler->state}, arg);
-    }
-    if (stragglers.list) goro__unmap(stragglers.list, size);
-}
-
 // Succeeds if there are no goroutines, and sees to it that no timer or event starts another.
 static bool begin_stopping(void) {
     goro__stop_world(NULL);
@@ -206,7 +172,7 @@ int goro_shutdown(goro_duration timeout, void (*remaining)(const goro_info *info
     int64_t deadline = goro__deadline_after(timeout);
     for (int64_t nap = 10 * GORO_US; !try_to_stop(); nap = earlier(2 * nap, GORO_MS)) {
         if (goro__clock() >= deadline) {
-            if (remaining) list_stragglers(remaining, arg);
+            if (remaining) goro__list_stragglers(remaining, arg);
             return -ETIMEDOUT;
         }
         goro__note_wait(&m->note, earlier(goro__deadline_after(nap), deadline));

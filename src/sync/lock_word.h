@@ -60,20 +60,11 @@ static inline uint64_t word_read(const struct lock_word *word) {
     return load_relaxed(&word->bits);
 }
 
-// A load and then a swap would fetch the cache line twice: once to share it and once to own it.
-static inline void word_prefetch_to_write(struct lock_word *word) {
-#ifdef __x86_64__
-    __asm__ volatile("prefetchw %0" : : "m"(*(char *)word)); // the builtin needs -mprfchw for this
-#else
-    __builtin_prefetch(word, 1);
-#endif
-}
-
 // The fast path, outside the door.
 static ALWAYS_INLINE bool word_step_quickly(struct lock_word *word, word_step *step,
                                             const void *operands) {
     if (simulating()) return false; // each operation must be a step, and so enter the door
-    word_prefetch_to_write(word);
+    cpu_prefetch_to_write(word);    // or the load and the swap would each fetch the line
     uint64_t bits = word_read(word);
     if (likely(!(bits & WORD_GUARDED))) return word_step_if_open(word, bits, step, operands);
     struct machine *m = enter_biased(&word->guard);
