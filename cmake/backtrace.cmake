@@ -58,7 +58,7 @@ if(GORO_SYMBOLIZER)
 endif()
 
 # libbacktrace's licence asks that binaries carry its notice, which opens its header.
-if(GORO_SYMBOLIZER IN_LIST backtrace_definitions)
+if("GORO_SYMBOLIZER" IN_LIST backtrace_definitions)
     execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libbacktrace.a
         OUTPUT_VARIABLE archive OUTPUT_STRIP_TRAILING_WHITESPACE)
     get_filename_component(folder "${archive}" DIRECTORY)
