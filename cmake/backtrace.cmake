@@ -46,11 +46,18 @@ function(goro_embed definition archive)
     set(backtrace_definitions ${backtrace_definitions} ${definition} PARENT_SCOPE)
 endfunction()
 
+include(CheckSymbolExists)
+check_symbol_exists(__GLIBC__ features.h GORO_HAS_GLIBC)
+set(missing_from_libc "")
+if(NOT GORO_HAS_GLIBC)
+    set(missing_from_libc _dl_find_object=goro__find_object)
+endif()
+
 set(backtrace_objects "")
 set(backtrace_definitions "")
 goro_embed(GORO_PRIVATE_UNWINDER gcc_eh
     USES _Unwind_Backtrace _Unwind_FindEnclosingFunction _Unwind_GetIPInfo _Unwind_GetRegionStart
-    REPLACES pthread_once=goro__unwinder_once)
+    REPLACES pthread_once=goro__unwinder_once ${missing_from_libc})
 if(GORO_SYMBOLIZER)
     goro_embed(GORO_SYMBOLIZER backtrace
         USES backtrace_create_state backtrace_pcinfo backtrace_syminfo

@@ -104,7 +104,7 @@ static size_t look_up(struct backtrace_state *state, uintptr_t offset, struct sy
 
 #endif
 
-// ---- Modules. Here the program's path is "".
+// ---- Modules. Here the program's path is "", or in a static musl program OWN_PROGRAM.
 
 #ifdef DLFO_EH_SEGMENT_TYPE
 
@@ -145,7 +145,7 @@ static bool ask_loader(uintptr_t address, struct module *module) {
 static struct known_module *add_module(struct module module) {
     struct known_module *known = goro__map(sizeof *known);
     if (!known) return NULL;
-    known->is_program = !*module.path;
+    known->is_program = !*module.path || strcmp(module.path, OWN_PROGRAM) == 0;
     if (known->is_program) {
         SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, OWN_PROGRAM, known->path, PATH_MAX - 1);
     } else {

@@ -35,7 +35,8 @@ static ALWAYS_INLINE long send_pieces(int number, const struct iovec *pieces, si
         return direct_call(SYS_sendto, number, (long)pieces->iov_base, (long)pieces->iov_len,
                            SEND_FLAGS, 0, 0);
     }
-    struct msghdr message = {.msg_iov = (struct iovec *)pieces, .msg_iovlen = count};
+    struct msghdr message = {.msg_iov = (struct iovec *)pieces};
+    message.msg_iovlen = (__typeof__(message.msg_iovlen))count; // an int in musl
     return direct_call(SYS_sendmsg, number, (long)&message, SEND_FLAGS, 0, 0, 0);
 }
 

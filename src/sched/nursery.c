@@ -148,12 +148,19 @@ static void *worker_main(void *arg) {
 }
 
 int goro__start_thread(pthread_t *thread, void *(*body)(void *), void *arg) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+#ifndef __GLIBC__
+    // musl's default of 128 KiB is less than a goroutine has, and goro_on_thread_stack lends it.
+    pthread_attr_setstacksize(&attributes, 8 << 20);
+#endif
     sigset_t all;
     sigset_t own;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &own);
-    int error = pthread_create(thread, NULL, body, arg);
+    int error = pthread_create(thread, &attributes, body, arg);
     pthread_sigmask(SIG_SETMASK, &own, NULL);
+    pthread_attr_destroy(&attributes);
     return -error;
 }
 
