@@ -65,7 +65,8 @@ quietly cmake --install release --prefix "$work/first-prefix"
 quietly cmake --build release --target package
 mv release/*.deb goro.deb
 mv first-prefix prefix
-rm -r source release
+mv source repository
+rm -r release
 for check in shared_library_exports_what_the_headers_declare libraries_need_no_executable_stack \
     libraries_claim_no_shadow_stack; do
     "$here/inspect.sh" $check prefix/include prefix/lib || fail $check
@@ -97,8 +98,14 @@ dpkg-deb --extract goro.deb unpacked
 diff <(cd prefix && find . | sort) <(cd unpacked/usr && find . | sort)
 dpkg-deb --field goro.deb Depends | grep -q libc6 || fail "the package does not depend on libc"
 
-echo "as a subproject it adds no tests, install rules or flags of its own"
-build_consumer fetched -DGORO_ARCHIVE="$archive" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+echo "a program builds and runs on the Debian package"
+build_consumer packaged -DCMAKE_PREFIX_PATH="$work/unpacked/usr"
+
+echo "fetched from a git URL, it adds no tests, install rules or flags of its own"
+quietly git -C repository init --initial-branch=main
+quietly git -C repository add .
+quietly git -C repository -c user.name=test -c user.email=test@localhost commit -m Release
+build_consumer fetched -DGORO_REPOSITORY="file://$work/repository" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 expect "tests" "$(cd fetched && ctest --show-only | tail -1)" "Total Tests: 0"
 expect "programs" "$(find fetched/_deps/goro-build -name 'test_*' -o -name 'example*')" ""
 expect "the build type" "$(sed -n 's/^CMAKE_BUILD_TYPE:STRING=//p' fetched/CMakeCache.txt)" ""

@@ -1,11 +1,11 @@
-# A user's project. It takes goro from the source archive GORO_ARCHIVE, or else from an installation.
+# A user's project. It takes goro from the git URL GORO_REPOSITORY, or else from an installation.
 cmake_minimum_required(VERSION 3.16...3.25)
 project(consumer C)
 enable_testing()
 
-if(GORO_ARCHIVE)
+if(GORO_REPOSITORY)
     include(FetchContent)
-    FetchContent_Declare(goro URL "${GORO_ARCHIVE}")
+    FetchContent_Declare(goro GIT_REPOSITORY "${GORO_REPOSITORY}" GIT_TAG main)
     FetchContent_MakeAvailable(goro)
 else()
     find_package(goro 0.1 REQUIRED)
