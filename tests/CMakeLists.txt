@@ -13,6 +13,11 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
     target_compile_definitions(goro_harness PUBLIC TEST_EMULATOR="${CMAKE_CROSSCOMPILING_EMULATOR}")
 endif()
 
+add_executable(old_kernel EXCLUDE_FROM_ALL harness/old_kernel.c)
+target_link_libraries(old_kernel PRIVATE goro_internal)
+
+string(REGEX MATCH "(^| )-static(-pie)?( |$)" static_programs "${CMAKE_EXE_LINKER_FLAGS}")
+
 function(goro_add_area area)
     set(area_dir "${CMAKE_CURRENT_SOURCE_DIR}/${area}")
     set(area_target test_${area})

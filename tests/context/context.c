@@ -177,7 +177,7 @@ static void use_a_long_chain(goro_wg *finished) {
 GORO_FUNC(use_a_long_chain, goro_wg *);
 
 TEST_ONCE(a_chain_a_million_deep_is_cancelled_and_freed_on_a_small_stack) {
-    size_t heap = mallinfo2().uordblks;
+    size_t heap = heap_bytes();
     goro_wg finished = {0};
     goro_wg_add(&finished, 1);
     CHECK_EQ(goro_go_with(&(goro_options){.stack_size = 65536}, use_a_long_chain(&finished)), 0);
@@ -187,7 +187,7 @@ TEST_ONCE(a_chain_a_million_deep_is_cancelled_and_freed_on_a_small_stack) {
 
 TEST_ONCE(a_million_children_are_cancelled_and_freed) {
     goro_ctx *parent = goro_with_cancel(NULL), **children = calloc(MILLION, sizeof(goro_ctx *));
-    size_t heap = mallinfo2().uordblks;
+    size_t heap = heap_bytes();
     for (int i = 0; i < MILLION; i++) {
         children[i] = i % 2 ? goro_with_cancel(parent) : goro_with_timeout(parent, GORO_HOUR);
     }
@@ -203,7 +203,7 @@ TEST_ONCE(a_million_children_are_cancelled_and_freed) {
 TEST_ONCE(children_that_are_only_released_do_not_pile_up) {
     goro_ctx *parent = goro_with_cancel(NULL);
     defer(goro_ctx_end(parent));
-    size_t heap = mallinfo2().uordblks;
+    size_t heap = heap_bytes();
     for (int i = 0; i < MILLION / 10; i++) {
         goro_release(goro_with_timeout(parent, GORO_HOUR));
     }

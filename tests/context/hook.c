@@ -89,6 +89,6 @@ static void race_stop_with_cancel(void *unused) {
 }
 
 TEST(stress_a_hook_is_either_stopped_or_run) {
-    mallopt(M_PERTURB, 0xa5);
+    poison_freed_memory();
     run_crowd(race_stop_with_cancel, NULL);
 }

@@ -66,7 +66,7 @@ static void grow_and_prune(void *arg) {
 }
 
 TEST(stress_a_cancel_returns_only_when_every_descendant_is_cancelled) {
-    mallopt(M_PERTURB, 0xa5);
+    poison_freed_memory();
     chan(goro_unit) freed = goro_make(goro_unit, 0);
     goro_defer_release(freed);
     goro_ctx *kept = witness(NULL, freed);
@@ -133,6 +133,6 @@ static void free_on_waking(void *unused) {
 }
 
 TEST(stress_a_waiter_may_free_the_context_at_once) {
-    mallopt(M_PERTURB, 0xa5);
+    poison_freed_memory();
     run_crowd(free_on_waking, NULL);
 }

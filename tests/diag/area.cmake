@@ -1,4 +1,4 @@
-if(CMAKE_CROSSCOMPILING)
+if(CMAKE_CROSSCOMPILING OR static_programs)
     return()
 endif()
 

@@ -5,6 +5,10 @@
 #include <signal.h>
 #include <string.h>
 
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
 enum { ROOM = 64 };
 
 struct trace {
@@ -158,7 +162,7 @@ TEST(backtraces_from_a_profiler_signal_are_whole_while_goroutines_switch) {
     sigaction(SIGUSR1, &action, NULL);
     // A timer on the real clock, unlike one on CPU time, does not wait for the kernel's tick.
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGUSR1};
-    event._sigev_un._tid = this_machine()->handle.id;
+    event.sigev_notify_thread_id = this_machine()->handle.id;
     timer_t timer;
     CHECK_EQ(timer_create(CLOCK_MONOTONIC, &event, &timer), 0);
     struct timespec interval = to_timespec(100 * GORO_US);

@@ -158,6 +158,6 @@ static void run_a_group(void *unused) {
 }
 
 TEST(stress_a_group_keeps_its_limit_and_may_be_freed_at_once) {
-    mallopt(M_PERTURB, 0xa5);
+    poison_freed_memory();
     run_crowd(run_a_group, NULL);
 }

@@ -53,7 +53,7 @@ static void merge_some(void *unused) {
 }
 
 TEST(stress_a_merge_keeps_order_and_loses_nothing_even_if_cancelled) {
-    mallopt(M_PERTURB, 0xa5);
+    poison_freed_memory();
     run_crowd(merge_some, NULL);
 }
 

@@ -53,7 +53,9 @@ struct outcome test_run_program(const char *const *arguments, const char *const 
     posix_spawn_file_actions_destroy(&actions);
 
     int status;
-    CHECK_EQ(TEMP_FAILURE_RETRY(waitpid(child, &status, 0)), child);
+    while (waitpid(child, &status, 0) != child) {
+        CHECK_EQ(errno, EINTR);
+    }
     struct outcome outcome = {
         .status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
         .output = map_as_string(output),

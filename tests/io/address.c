@@ -1,9 +1,9 @@
 // Nothing here opens a socket, and the only name that is looked up is localhost.
 #include "support.h"
 
+#include "../support/wrap.h"
 #include "io/address.h"
 
-#include <dlfcn.h>
 #include <netdb.h>
 #include <stdatomic.h>
 
@@ -12,16 +12,15 @@
 static int gate[2];
 static atomic_int at_gate;
 
-int getaddrinfo(const char *name, const char *service, const struct addrinfo *req,
-                struct addrinfo **pai) {
+WRAP(int, getaddrinfo, const char *name, const char *service, const struct addrinfo *req,
+     struct addrinfo **pai) {
     if (name && !strcmp(name, "missing")) return EAI_NONAME;
     if (name && !strcmp(name, "slow")) {
         at_gate++;
         CHECK_EQ(read(gate[0], &(char){0}, 1), 1);
         name = "127.0.0.1";
     }
-    __typeof__(getaddrinfo) *real = dlsym(RTLD_NEXT, "getaddrinfo");
-    return real(name, service, req, pai);
+    return real_getaddrinfo(name, service, req, pai);
 }
 
 static const char *resolved(const char *network, const char *address) {

@@ -1,1 +1,1 @@
-target_link_libraries(${area_target} PRIVATE ${CMAKE_DL_LIBS})
+target_link_options(${area_target} PRIVATE LINKER:--wrap=getaddrinfo)

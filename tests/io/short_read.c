@@ -26,7 +26,9 @@ static void settle(void) {
 }
 
 static void await_obstacle(goro_fd fd) {
-    while (peek(descriptor_at(fd.id)->short_read_drains)) {
+    struct descriptor *descriptor = descriptor_at(fd.id);
+    CHECK(descriptor);
+    while (peek(descriptor->short_read_drains)) {
         goro_sleep(100 * GORO_US);
     }
 }

@@ -15,7 +15,9 @@ function(goro_add_errno_test variant library)
 endfunction()
 
 goro_add_errno_test(o2 goro::static)
-goro_add_errno_test(pic goro::shared -fPIC)
+if(NOT static_programs)
+    goro_add_errno_test(pic goro::shared -fPIC)
+endif()
 
 # The library takes part in the link-time optimisation, so that its accessors can be inlined.
 include(CheckIPOSupported)

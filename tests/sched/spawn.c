@@ -1,7 +1,6 @@
 // Starting goroutines: arguments, options and counting.
 #include "../support/goroutines.h"
 
-#include <execinfo.h>
 #include <stdio.h>
 
 static int add_one(void *number) {
@@ -145,6 +144,9 @@ TEST(finished_goroutines_and_their_stacks_are_reused) {
     CHECK(resident_bytes() < before + 24 * MIB);
 }
 
+#ifdef __GLIBC__
+#include <execinfo.h>
+
 static void trace_own_stack(send_chan(int) depth) {
     void *frames[64];
     goro_yield();
@@ -159,3 +161,4 @@ TEST_ONCE(a_backtrace_ends_at_the_base_of_the_goroutine) {
     int frames = goro_recv(depth);
     CHECK(frames >= 2 && frames < 10);
 }
+#endif

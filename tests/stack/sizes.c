@@ -93,7 +93,7 @@ static void require_limits(void) {
 
 TEST_BOTH_GUARDS(a_refused_stack_is_an_error_and_the_room_that_is_left_can_be_used) {
     require_limits();
-    mallopt(M_ARENA_MAX, 1);
+    share_one_heap();
     goro_maxprocs(0);
     leave_address_space(400 * MIB);
     CHECK_EQ(goro_go_with(&(goro_options){.stack_size = 512 * MIB}, use_stack(1)), -ENOMEM);

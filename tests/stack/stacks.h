@@ -39,7 +39,7 @@ bool is_resident(const void *address);
 bool has_guard(void);
 
 // Makes the compiler keep the whole of a local array.
-static inline void keep(const volatile void *array) {
+static inline void keep(volatile void *array) {
     __asm__ volatile("" : : "r"(array) : "memory");
 }
 

@@ -86,7 +86,8 @@ static NOINLINE uintptr_t recurse(uintptr_t top, size_t bytes) {
     return deepest;
 }
 
-uintptr_t use_stack(size_t bytes) {
+// If inlined, it would count its caller's frame.
+NOINLINE uintptr_t use_stack(size_t bytes) {
     return recurse((uintptr_t)__builtin_frame_address(0), bytes);
 }
 

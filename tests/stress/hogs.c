@@ -71,7 +71,7 @@ const struct scenario hogs = {"hogs", run_round};
 
 TEST_PLAIN(hogs) {
     // With one heap for all threads, whoever is stopped inside malloc stops everyone's malloc.
-    mallopt(M_ARENA_MAX, 1);
+    share_one_heap();
     STRESS(&hogs);
 }
 

@@ -3,8 +3,8 @@
 #define GORO_TESTS_CROWD_H
 
 #include "harness.h"
+#include "heap.h"
 
-#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -86,8 +86,5 @@ static inline goro_ctx *witness(goro_ctx *parent, chan(goro_unit) freed) {
     static const goro_ctx_key key = {witness_close};
     return goro_with_value(parent, &key, freed);
 }
-
-// Checks that malloc has not lent a megabyte more than at `before`. A sanitizer's always says 0.
-#define CHECK_HEAP_NEAR(before) CHECK(mallinfo2().uordblks < (before) + (1 << 20))
 
 #endif

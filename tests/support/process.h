@@ -3,9 +3,9 @@
 #define GORO_TESTS_SUPPORT_PROCESS_H
 
 #include "harness.h"
+#include "heap.h"
 
 #include <fcntl.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
@@ -43,11 +43,6 @@ static inline size_t mapped_bytes(void) {
     return process_status("VmSize:") * KIB;
 }
 
-static inline size_t heap_bytes(void) {
-    struct mallinfo2 heap = mallinfo2();
-    return heap.uordblks + heap.hblkhd;
-}
-
 static inline int64_t read_clock(clockid_t clock) {
     struct timespec now;
     CHECK_EQ(clock_gettime(clock, &now), 0);
@@ -61,7 +56,13 @@ static inline void raw_sleep(goro_duration duration) {
 }
 
 static inline void raw_wait(sem_t *semaphore) {
+#ifdef __GLIBC__
     CHECK_EQ(sem_wait(semaphore), 0);
+#else
+    int error = errno; // musl's sem_wait changes it even when it succeeds
+    CHECK_EQ(sem_wait(semaphore), 0);
+    errno = error;
+#endif
 }
 
 // Uses this much of the thread's CPU time.

@@ -19,6 +19,7 @@ TEST_PLAIN_ONCE(mutex_trylock_fails_only_while_it_is_locked) {
 }
 
 TEST_ONCE(mutex_is_guarded_only_while_one_processor_has_it_to_itself) {
+    if (!goro__settings.has_heavy_fence) SKIP("needs membarrier");
     goro_maxprocs(1);
     goro_yield();
     goro_mutex mutex = {0};

@@ -1,6 +1,8 @@
 // Locking a goroutine to its thread, and running on the thread's own stack.
 #include "../support/goroutines.h"
 
+#include <sys/syscall.h>
+
 #include <signal.h>
 
 static _Atomic pid_t reserved;
@@ -92,7 +94,7 @@ TEST(a_goroutine_that_ends_locked_takes_its_thread_with_it) {
     for (int i = 0; i < 40; i++) {
         go(end_locked(threads));
         pid_t thread = goro_recv(threads);
-        AWAIT(tgkill(getpid(), thread, 0) != 0);
+        AWAIT(syscall(SYS_tgkill, getpid(), thread, 0) != 0);
     }
 }
 

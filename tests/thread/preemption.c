@@ -184,7 +184,11 @@ GORO_FUNC(compute_holding, pthread_mutex_t *, int);
 
 TEST_ONCE(a_preempted_goroutine_keeps_its_thread_locals_and_its_locks) {
     goro_maxprocs(1);
-    pthread_mutex_t mutex = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+    pthread_mutexattr_t checked;
+    pthread_mutexattr_init(&checked);
+    pthread_mutexattr_settype(&checked, PTHREAD_MUTEX_ERRORCHECK);
+    pthread_mutex_t mutex;
+    CHECK_EQ(pthread_mutex_init(&mutex, &checked), 0);
     for (int i = 0; i < 3; i++) {
         go(compute_holding(&mutex, 1000 + i));
     }

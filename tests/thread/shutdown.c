@@ -162,7 +162,7 @@ static void run_cycles(int cycles) {
 
 TEST_PLAIN_ONCE(a_thousand_starts_and_shutdowns_leak_nothing) {
     // libc keeps a heap for each thread that allocates, and up to 40 MiB of old threads' stacks.
-    mallopt(M_ARENA_MAX, 1);
+    share_one_heap();
     size_t threads = thread_count(), descriptors = descriptor_count();
     run_cycles(20);
     size_t heap = heap_bytes(), mapped = mapped_bytes();

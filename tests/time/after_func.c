@@ -95,7 +95,7 @@ static void release_a_repeater(void *unused) {
 }
 
 TEST(stress_a_call_that_resets_its_own_timer_ends_after_the_last_release) {
-    mallopt(M_PERTURB, 0xa5);
+    poison_freed_memory();
     run_crowd(release_a_repeater, NULL);
 }
 
@@ -123,6 +123,6 @@ static void stop_a_call(void *unused) {
 }
 
 TEST(stress_a_call_is_either_stopped_or_made) {
-    mallopt(M_PERTURB, 0xa5);
+    poison_freed_memory();
     run_crowd(stop_a_call, NULL);
 }

@@ -132,7 +132,7 @@ TEST_ONCE(misuse_of_a_timer_panics) {
 TEST_ONCE(a_million_pending_timers_leave_nothing_behind) {
     enum { COUNT = 1000000 };
     goro_timer *timers = calloc(COUNT, sizeof *timers);
-    size_t heap = mallinfo2().uordblks;
+    size_t heap = heap_bytes();
     for (int i = 0; i < COUNT; i++) {
         timers[i] = goro_timer_new(GORO_HOUR + (goro_duration)test_random_below(GORO_HOUR));
     }
@@ -216,6 +216,6 @@ static void free_on_waking(void *unused) {
 }
 
 TEST(stress_a_receiver_may_free_the_timer_at_once) {
-    mallopt(M_PERTURB, 0xa5);
+    poison_freed_memory();
     run_crowd(free_on_waking, NULL);
 }
