@@ -19,10 +19,11 @@ demo: configure
 	$(build) --target examples
 	examples/demo.sh $(BUILD)
 
+# Many tests spend their time asleep, so two run for each core.
 test: configure
 	$(build)
-	cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error --progress \
-	    $(CTEST_FLAGS)
+	cd $(BUILD) && ctest --parallel $$((2 * $(JOBS))) --output-on-failure --no-tests=error \
+	    --progress $(CTEST_FLAGS)
 
 # The checks of docs/verification.md that `make test` leaves out, but for the soak.
 verify: configure
