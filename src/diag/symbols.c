@@ -104,7 +104,7 @@ static size_t look_up(struct backtrace_state *state, uintptr_t offset, struct sy
 
 #endif
 
-// ---- Modules. Here the program's path is "", or in a static musl program OWN_PROGRAM.
+// ---- Modules. Here the program's path is "".
 
 #ifdef DLFO_EH_SEGMENT_TYPE
 
@@ -130,6 +130,7 @@ static int match_module(struct dl_phdr_info *info, size_t size, void *arg) {
         module.end = module.bias + part->p_vaddr + part->p_memsz;
     }
     if (wanted->start < module.start || wanted->start >= module.end) return false;
+    if (strcmp(module.path, OWN_PROGRAM) == 0) module.path = ""; // in a static musl program
     *wanted = module;
     return true;
 }
@@ -145,7 +146,7 @@ static bool ask_loader(uintptr_t address, struct module *module) {
 static struct known_module *add_module(struct module module) {
     struct known_module *known = goro__map(sizeof *known);
     if (!known) return NULL;
-    known->is_program = !*module.path || strcmp(module.path, OWN_PROGRAM) == 0;
+    known->is_program = !*module.path;
     if (known->is_program) {
         SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, OWN_PROGRAM, known->path, PATH_MAX - 1);
     } else {
