@@ -352,6 +352,9 @@ TEST_PLAIN_ONCE(another_kind_of_fault_on_a_compact_stack_is_not_repeated_for_eve
 // ---- Many
 
 TEST_BOTH_GUARDS(a_compact_goroutine_takes_a_quarter_of_a_page_and_a_burst_leaves_nothing) {
+#ifndef __OPTIMIZE__
+    SKIP("the figure is for the frames of an optimised build");
+#endif
     require_compaction();
     if (getpagesize() != 4096) SKIP("the figures are for pages of 4 KiB");
     size_t count = scale(8000, 1000000);
