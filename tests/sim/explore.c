@@ -257,7 +257,7 @@ static void wait_for_a_thread(void *unused) {
     goro_select {
         on_recv(c) {}
         on_timeout(GORO_MINUTE) {
-            goro_check(!"the clock jumped past the thread");
+            goro_check(false); // the clock jumped past the thread
         }
     } goro_end;
     pthread_join(thread, NULL);
