@@ -21,11 +21,15 @@ void goro__futex_wake(_Atomic uint32_t *word, int count) {
     SYSTEM_CALL(SYS_futex, word, WAKE_PRIVATE, count);
 }
 
+void goro__yield_cpu(void) {
+    SYSTEM_CALL(SYS_sched_yield);
+}
+
 void goro__back_off(unsigned *steps) {
     if (*steps < SPINNING_STEPS) {
         cpu_relax();
     } else if (*steps < SPINNING_STEPS + YIELDING_STEPS) {
-        SYSTEM_CALL(SYS_sched_yield);
+        goro__yield_cpu();
     } else {
         // A yield does not let a thread of lower priority run.
         struct timespec nap = to_timespec(50 * GORO_US);

@@ -38,6 +38,8 @@ static inline struct timespec to_timespec(int64_t nanoseconds) {
 void goro__futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t deadline);
 void goro__futex_wake(_Atomic uint32_t *word, int count);
 
+void goro__yield_cpu(void);
+
 // One step of waiting for another thread, which spins at first and then gives the CPU away.
 // *steps starts at 0.
 void goro__back_off(unsigned *steps);

@@ -39,9 +39,11 @@ struct machine *goro__adopt_thread(void) {
 
 static void spin_for_note(struct machine *m) {
     if (!goro__settings.may_spin) return;
-    for (int64_t until = goro__deadline_after(SPIN_TIME);
-         load_relaxed(&m->note.state) != NOTE_SET && goro__clock() < until;) {
-        cpu_relax();
+    int64_t began = goro__clock();
+    for (int64_t spun = 0; load_relaxed(&m->note.state) != NOTE_SET && spun < SPIN_TIME;
+         spun = goro__clock() - began) {
+        // The thread that will answer may be waiting for this CPU.
+        spun < GORO_US ? cpu_relax() : goro__yield_cpu();
     }
 }
 

@@ -56,8 +56,10 @@ static inline struct processor *processor_at(size_t index) {
     return load_acquire(&goro__processors[index]);
 }
 
+// The index is apart from the Ps, so that their cache lines are fetched side by side.
 #define FOR_EACH_PROCESSOR(p) \
-    for (struct processor *p = processor_at(0); p; p = processor_at((size_t)p->index + 1))
+    for (struct processor * p, *_Atomic *p##_slot = goro__processors; \
+         (p = load_acquire(p##_slot)); p##_slot++)
 
 static inline int64_t processor_next_timer(struct processor *p) {
     return load_relaxed(&p->timers.earliest);

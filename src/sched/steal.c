@@ -97,6 +97,8 @@ bool goro__look_elsewhere(struct machine *m) {
             m->lingers = false;
             return false;
         }
+        // The kernel likes to wake a thread on its waker's CPU, where spinning only holds it up.
+        if (m->lingers && now > until - SPIN_TIME + WATCH_TIME) goro__yield_cpu();
         now = spin_until(m, now + WATCH_TIME / 2);
         if (processor_next_timer(m->p) <= now || goro__refill(m)) break;
         if (now - m->p->polled_at > SPIN_TIME / 8 && goro__poll_now(m)) break;
@@ -106,9 +108,11 @@ bool goro__look_elsewhere(struct machine *m) {
 
 void goro__stop_spinning(struct machine *m) {
     m->spinning = false;
-    // While it spun, nobody woke another thread, however much work they added.
+    // While it spun, nobody woke another thread, however much work they added. Only another running
+    // P can have added any outside the global queue.
     if (atomic_fetch_sub(&goro__scheduler.spinning, 1) == 1 &&
-        atomic_load(&goro__scheduler.can_wake)) {
+        atomic_load(&goro__scheduler.can_wake) &&
+        (global_queue_has_work() || load_relaxed(&goro__scheduler.running) > 1)) {
         goro__wake_thief();
     }
 }

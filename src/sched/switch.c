@@ -9,7 +9,6 @@
 #include "sched/tally.h"
 
 #include <goro/goroutine.h>
-#include <sys/syscall.h>
 
 // Whoever takes the goroutine from a run queue brings a P: see pass_to_locked in worker.c.
 static void wait_on_locked_thread(struct machine *m) {
@@ -87,7 +86,7 @@ struct machine *goro__attend(struct machine *m) {
 static NOINLINE struct machine *yield_slowly(struct machine *m) {
     if (unlikely(load_relaxed(&m->attention) & ATTENTION_BITS)) m = goro__attend(m);
     if (unlikely(!m->p)) {
-        SYSTEM_CALL(SYS_sched_yield);
+        goro__yield_cpu();
         return m;
     }
     struct run_queue *q = &m->p->queue;
