@@ -14,6 +14,7 @@ static void global_add_chain(struct task *first, struct task *last, size_t count
     *(global->first ? &global->last->next : &global->first) = first;
     global->last = last;
     add_unshared(&global->length, count);
+    if (count == 1) store_relaxed(&global->awaited_length, load_relaxed(&global->length));
     spin_unlock(&global->lock);
 }
 
@@ -29,6 +30,8 @@ static size_t global_take_batch(struct task **batch, size_t limit) {
     global->first = task;
     global->taken += (uint32_t)count;
     add_unshared(&global->length, -count);
+    size_t awaited = load_relaxed(&global->awaited_length);
+    store_relaxed(&global->awaited_length, awaited > count ? awaited - count : 0);
     spin_unlock(&global->lock);
     return count;
 }

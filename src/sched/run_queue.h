@@ -87,6 +87,8 @@ extern HIDDEN struct global_queue {
     alignas(CACHE_LINE) _Atomic size_t length; // written under the lock
     struct spin_lock lock;
     uint32_t taken; // counts the tasks that have left it
+    // The length up to the last task that came alone, and not in a spill. Someone waits for those.
+    _Atomic size_t awaited_length;
     struct task *first, *last;
 } goro__global_queue;
 

@@ -111,8 +111,12 @@ static struct task *nearest_task(struct machine *m) {
     if (m->until_chores == 0) {
         m->until_chores = CHORES_INTERVAL;
         struct task *task = goro__global_queue_take();
-        // One at a time, a long global queue would take ages to pass a ring that never empties.
-        if (task && run_queue_length(&p->queue) < RUN_QUEUE_SLOTS / 2) goro__refill(m);
+        // One at a time, a long global queue would take ages to pass a ring that never empties. A
+        // mere spill may wait, which keeps a tree of spawns narrow and its stacks few.
+        if (load_relaxed(&goro__global_queue.awaited_length) &&
+            run_queue_length(&p->queue) < RUN_QUEUE_SLOTS / 2) {
+            goro__refill(m);
+        }
         if (task && !woke) {
             // A chain of hand-offs goes on afterwards, and must not get a fresh slice by this.
             if (!peek(p->queue.next)) p->queue.slices++;
