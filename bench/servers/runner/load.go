@@ -27,7 +27,7 @@ func number(text string) float64 {
 var (
 	totals = regexp.MustCompile(`([1-9]\d*) requests in`)
 	rate   = regexp.MustCompile(`Requests/sec:\s+([\d.]+)`)
-	tail   = regexp.MustCompile(`99%\s+(\S+)`)
+	tail   = regexp.MustCompile(`(?m)^ +99%\s+(\S+)`)
 )
 
 // What one run of wrk found.
