@@ -42,8 +42,9 @@ func (c *cell) size(i int, p program, length time.Duration, o options) {
 			c.counts[i], c.outcomes[i] = n, trial
 			return
 		}
+		// A time that is a difference can come out negative.
 		if took < float64(length)/2 {
-			n = min(greatestCount, int(float64(n)*min(greatestGrowth, float64(length)/took)))
+			n = min(greatestCount, int(float64(n)*min(greatestGrowth, float64(length)/max(took, 1))))
 		}
 		before = each
 	}
