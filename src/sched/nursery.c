@@ -73,10 +73,6 @@ size_t goro__nursery_live_threads(void) {
     return nursery.working + nursery.live + goro__extra_threads;
 }
 
-size_t goro__workers_working(void) {
-    return nursery.working;
-}
-
 size_t goro__workers_made(void) {
     return workers_made;
 }

@@ -44,6 +44,5 @@ bool goro__too_many_workers(void);
 
 // How many of the nursery's threads certainly exist, itself included.
 size_t goro__nursery_live_threads(void);
-size_t goro__workers_working(void);
 
 #endif

@@ -26,8 +26,4 @@ void goro__at_shutdown(struct shutdown_hook *hook);
 bool goro__spawn_inside(struct machine *m, const goro_func *func, const void *args,
                         const char *site);
 
-// The index of the caller's P, below MAX_PROCESSORS; or -1 on a plain thread. Inside the door, no
-// other thread has the same one.
-int goro__processor_index(const struct machine *m);
-
 #endif

@@ -211,7 +211,3 @@ bool goro__set_limit(int limit) {
     }
     return true;
 }
-
-int goro__processor_index(const struct machine *m) {
-    return m->p ? m->p->index : -1;
-}

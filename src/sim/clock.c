@@ -53,7 +53,7 @@ static size_t other_threads;
 
 void goro__accept_present_threads(void) {
     scheduler_lock();
-    other_threads = goro__thread_count_roughly() - goro__workers_working() - goro__extra_threads;
+    other_threads = goro__thread_count_roughly() - goro__nursery_workers() - goro__extra_threads;
     goro__scheduler_unlock();
 }
 

@@ -3,7 +3,6 @@
 
 #include "platform/sanitizer.h"
 
-#include <dirent.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -11,17 +10,6 @@
 
 enum { PATIENCE_SECONDS = 20, EXIT_FATAL = 2, EXIT_REPORTED = 10 };
 #define OUTAGE (15 * GORO_MS)
-
-static size_t descriptor_count(void) {
-    DIR *folder = opendir("/proc/self/fd");
-    CHECK(folder);
-    size_t count = 0;
-    while (readdir(folder)) {
-        count++;
-    }
-    closedir(folder);
-    return count;
-}
 
 static bool blames_memory(const char *text) {
     return strncmp(text, "out of memory", strlen("out of memory")) == 0;
@@ -61,7 +49,7 @@ static int error_of(int (*scenario)(void)) {
 
 static void run(int (*scenario)(void), struct plan *plan) {
     alarm(PATIENCE_SECONDS);
-    size_t descriptors = descriptor_count(), allocations = live_allocations();
+    size_t descriptors = own_descriptor_count(), allocations = live_allocations();
     long mapped = live_mapped_bytes();
 
     follow_plan(plan);
@@ -74,7 +62,7 @@ static void run(int (*scenario)(void), struct plan *plan) {
     CHECK_EQ(goro_shutdown(PATIENCE_SECONDS / 2 * GORO_SECOND, NULL, NULL), 0);
     CHECK_EQ(live_allocations(), allocations);
     CHECK_EQ(live_mapped_bytes(), mapped);
-    CHECK_EQ(descriptor_count(), descriptors);
+    CHECK_EQ(own_descriptor_count(), descriptors);
     while (thread_count() > 1) { // a joined thread is still counted for a moment
         raw_sleep(50 * GORO_US);
     }

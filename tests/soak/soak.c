@@ -4,7 +4,6 @@
 // changes, and then lets them end, so that a lost wake-up or a leak has nothing to hide behind.
 #include "soak.h"
 
-#include <dirent.h>
 #include <stdio.h>
 
 enum { LOOKS_PER_SECOND = 10, PATIENCE = 60 * LOOKS_PER_SECOND, THREAD_LIMIT = 400 };
@@ -69,15 +68,9 @@ static void *watch(void *arg) {
     return arg;
 }
 
-static size_t descriptor_count(void) {
+static size_t count_descriptors_alone(void) {
     pthread_mutex_lock(&counting);
-    DIR *folder = opendir("/proc/self/fd");
-    CHECK(folder);
-    size_t count = 0;
-    while (readdir(folder)) {
-        count++;
-    }
-    closedir(folder);
+    size_t count = own_descriptor_count();
     pthread_mutex_unlock(&counting);
     return count;
 }
@@ -109,7 +102,7 @@ static void run_spell(bool first) {
 // What lingers for a moment is no leak, and what lingers for ever is the watchdog's to report.
 static void await_calm(size_t descriptors) {
     AWAIT(goro_count() == SLEEPERS);
-    for (int looks = 0; descriptor_count() > descriptors; looks++) {
+    for (int looks = 0; count_descriptors_alone() > descriptors; looks++) {
         if (looks == PATIENCE / 2) give_up("a descriptor has leaked");
         raw_sleep(GORO_SECOND / LOOKS_PER_SECOND);
     }
@@ -136,11 +129,11 @@ TEST_PLAIN_ONCE(soak) {
     double cores = setting("SOAK_CORES", 1e6);
     int64_t began = goro_now(), end = began + (int64_t)(seconds * GORO_SECOND);
     CHECK_EQ(pthread_detach(start_thread(watch, NULL)), 0);
-    size_t descriptors_at_first = descriptor_count();
+    size_t descriptors_at_first = count_descriptors_alone();
 
     // The poller's own descriptors stay open, and so belong in the count that is to hold.
     echoes.round();
-    size_t descriptors = descriptor_count();
+    size_t descriptors = count_descriptors_alone();
     sleepers_start();
     unsigned long spells = 0;
     int64_t reported = began;
@@ -156,7 +149,7 @@ TEST_PLAIN_ONCE(soak) {
 
     sleepers_stop();
     CHECK_EQ(goro_shutdown(30 * GORO_SECOND, NULL, NULL), 0);
-    CHECK_EQ(descriptor_count(), descriptors_at_first);
+    CHECK_EQ(count_descriptors_alone(), descriptors_at_first);
     for (size_t i = 0; i < LENGTH(scenarios); i++) {
         printf("%s: %lu rounds\n", scenarios[i]->name, lanes[i].rounds);
     }

@@ -5,6 +5,7 @@
 #include "harness.h"
 #include "heap.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -83,6 +84,17 @@ static inline void *join_thread(pthread_t thread) {
     void *result;
     CHECK_EQ(pthread_join(thread, &result), 0);
     return result;
+}
+
+static inline size_t own_descriptor_count(void) {
+    DIR *folder = opendir("/proc/self/fd");
+    CHECK(folder);
+    size_t count = 0;
+    while (readdir(folder)) {
+        count++;
+    }
+    closedir(folder);
+    return count;
 }
 
 #endif

@@ -1,7 +1,6 @@
 // Stopping the runtime and starting it again.
 #include "../support/goroutines.h"
 
-#include <dirent.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -118,17 +117,6 @@ TEST_PLAIN_ONCE(shutdown_restores_the_signal_handlers) {
     }
 }
 
-static size_t descriptor_count(void) {
-    DIR *folder = opendir("/proc/self/fd");
-    CHECK(folder);
-    size_t count = 0;
-    while (readdir(folder)) {
-        count++;
-    }
-    closedir(folder);
-    return count;
-}
-
 // Kernels built without checkpoint support do not list timers.
 static bool has_kernel_timers(void) {
     FILE *timers = fopen("/proc/self/timers", "re");
@@ -163,13 +151,13 @@ static void run_cycles(int cycles) {
 TEST_PLAIN_ONCE(a_thousand_starts_and_shutdowns_leak_nothing) {
     // libc keeps a heap for each thread that allocates, and up to 40 MiB of old threads' stacks.
     share_one_heap();
-    size_t threads = thread_count(), descriptors = descriptor_count();
+    size_t threads = thread_count(), descriptors = own_descriptor_count();
     run_cycles(20);
     size_t heap = heap_bytes(), mapped = mapped_bytes();
     run_cycles(1000);
     CHECK(heap_bytes() < heap + 16 * KIB);
     CHECK(mapped_bytes() < mapped + 42 * MIB);
-    CHECK_EQ(descriptor_count(), descriptors);
+    CHECK_EQ(own_descriptor_count(), descriptors);
     CHECK(!has_kernel_timers());
     // The kernel counts a thread for a moment after it has been joined.
     while (thread_count() > threads) {
