@@ -1,7 +1,7 @@
 #include "chan/channel.h"
 
 #include "chan/edges.h"
-#include "sched/simulation.h"
+#include "sched/hooks/simulation.h"
 
 #include <goro/chan.h>
 #include <stdlib.h>

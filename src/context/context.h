@@ -14,7 +14,7 @@
 #include <goro/context.h>
 
 #include "chan/cancel.h"
-#include "sched/timer.h"
+#include "sched/timer/timer.h"
 #include "time/patient_lock.h"
 
 struct goro_ctx {

@@ -3,8 +3,8 @@
 #include "diag/backtrace.h"
 #include "diag/cycles.h"
 #include "platform/fatal.h"
-#include "sched/census.h"
 #include "sched/door.h"
+#include "sched/goroutine/census.h"
 #include "sync/claims.h"
 
 #include <fcntl.h>

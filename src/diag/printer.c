@@ -3,7 +3,7 @@
 #include "diag/backtrace.h"
 #include "platform/os.h"
 #include "platform/text.h"
-#include "sched/diagnosis.h"
+#include "sched/hooks/diagnosis.h"
 
 #include <inttypes.h>
 #include <poll.h>

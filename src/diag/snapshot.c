@@ -3,10 +3,10 @@
 #include "diag/backtrace.h"
 #include "diag/threads.h"
 #include "platform/text.h"
-#include "sched/census.h"
-#include "sched/nursery.h"
-#include "sched/scheduler.h"
-#include "sched/wrapper.h"
+#include "sched/goroutine/census.h"
+#include "sched/goroutine/wrapper.h"
+#include "sched/thread/nursery.h"
+#include "sched/work/scheduler.h"
 #include "sync/claims.h"
 
 #include <string.h>

@@ -4,7 +4,7 @@
 #define GORO_DIAG_SNAPSHOT_H
 
 #include "diag/pile.h"
-#include "sched/diagnosis.h"
+#include "sched/hooks/diagnosis.h"
 
 enum snapshot_option {
     SNAPSHOT_STACKS = 1 << 0,

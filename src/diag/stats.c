@@ -1,9 +1,9 @@
 #include "diag/stats.h"
 
 #include "diag/printer.h"
-#include "sched/hog.h"
-#include "sched/nursery.h"
-#include "sched/tally.h"
+#include "sched/monitor/hog.h"
+#include "sched/monitor/tally.h"
+#include "sched/thread/nursery.h"
 
 #include <goro/goroutine.h>
 #include <goro/stats.h>

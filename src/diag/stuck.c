@@ -1,7 +1,7 @@
 // Goroutines that are stuck or left behind while the rest of the program runs.
 #include "diag/backtrace.h"
 #include "diag/dump.h"
-#include "sched/simulation.h"
+#include "sched/hooks/simulation.h"
 #include "sync/claims.h"
 
 #include <goro/dump.h>

@@ -2,7 +2,7 @@
 
 #include "diag/backtrace.h"
 #include "sched/door.h"
-#include "sched/signals.h"
+#include "sched/thread/signals.h"
 
 #include <stdio.h>
 #include <stdlib.h>

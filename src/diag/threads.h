@@ -8,7 +8,7 @@
 #ifndef GORO_DIAG_THREADS_H
 #define GORO_DIAG_THREADS_H
 
-#include "sched/diagnosis.h"
+#include "sched/hooks/diagnosis.h"
 
 struct stack_request {
     struct stack_request *next;

@@ -3,7 +3,7 @@
 #include <goro.h>
 
 #include "platform/copy.h"
-#include "sched/wrapper.h"
+#include "sched/goroutine/wrapper.h"
 #include "time/later.h"
 
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #include "io/epoll.h"
 #include "io/socket_file.h"
 #include "io/watch.h"
-#include "sched/runtime.h"
-#include "sched/simulation.h"
+#include "sched/hooks/simulation.h"
+#include "sched/lifetime/runtime.h"
 
 #include <goro/thread.h>
 

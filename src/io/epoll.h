@@ -2,7 +2,7 @@
 #ifndef GORO_IO_EPOLL_H
 #define GORO_IO_EPOLL_H
 
-#include "sched/poller.h"
+#include "sched/hooks/poller.h"
 
 #include <sys/epoll.h>
 

@@ -4,9 +4,9 @@
 #include "chan/edges.h"
 #include "io/descriptor.h"
 #include "io/epoll.h"
-#include "sched/runtime.h"
-#include "sched/signals.h"
-#include "sched/simulation.h"
+#include "sched/hooks/simulation.h"
+#include "sched/lifetime/runtime.h"
+#include "sched/thread/signals.h"
 
 #include <goro/context.h>
 #include <goro/mutex.h>

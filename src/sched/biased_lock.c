@@ -1,9 +1,9 @@
 #include "sched/biased_lock.h"
 
 #include "platform/sanitizer.h"
-#include "sched/events.h"
+#include "sched/hooks/events.h"
+#include "sched/hooks/simulation.h"
 #include "sched/processor.h"
-#include "sched/simulation.h"
 
 #include <goro/goroutine.h>
 

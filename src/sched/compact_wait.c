@@ -1,6 +1,6 @@
 // Where a compact goroutine keeps what wakers and timers touch while it waits. It has one block for
 // the wait's own record and one for that of a deadline or a cancellation, and reuses both.
-#include "sched/stacks.h"
+#include "sched/goroutine/stacks.h"
 #include "sched/wait.h"
 #include "stack/blocks.h"
 

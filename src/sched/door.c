@@ -2,8 +2,8 @@
 #include "sched/door.h"
 
 #include "platform/sanitizer.h"
-#include "sched/diagnosis.h"
-#include "sched/nursery.h"
+#include "sched/hooks/diagnosis.h"
+#include "sched/thread/nursery.h"
 
 #include <limits.h>
 

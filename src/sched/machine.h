@@ -5,8 +5,8 @@
 
 #include "platform/list.h"
 #include "platform/os.h"
-#include "sched/note.h"
 #include "sched/task.h"
+#include "sched/thread/note.h"
 
 #include <pthread.h>
 

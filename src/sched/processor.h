@@ -2,9 +2,9 @@
 #ifndef GORO_SCHED_PROCESSOR_H
 #define GORO_SCHED_PROCESSOR_H
 
-#include "sched/run_queue.h"
-#include "sched/runtime.h"
-#include "sched/timer_wheel.h"
+#include "sched/lifetime/runtime.h"
+#include "sched/timer/timer_wheel.h"
+#include "sched/work/run_queue.h"
 
 enum processor_state {
     PROCESSOR_DORMANT, // has no thread, no tasks and no timers

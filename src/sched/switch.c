@@ -1,12 +1,12 @@
 // The ways in which a goroutine gives up its P without waiting for anything.
 #include "sched/switch.h"
 
-#include "sched/diagnosis.h"
-#include "sched/events.h"
-#include "sched/hog.h"
-#include "sched/plain.h"
-#include "sched/simulation.h"
-#include "sched/tally.h"
+#include "sched/hooks/diagnosis.h"
+#include "sched/hooks/events.h"
+#include "sched/hooks/simulation.h"
+#include "sched/monitor/hog.h"
+#include "sched/monitor/tally.h"
+#include "sched/thread/plain.h"
 
 #include <goro/goroutine.h>
 

@@ -7,8 +7,8 @@
 #ifndef GORO_SCHED_SWITCH_H
 #define GORO_SCHED_SWITCH_H
 
-#include "sched/exceptions.h"
-#include "sched/scheduler.h"
+#include "sched/thread/exceptions.h"
+#include "sched/work/scheduler.h"
 
 // Every so many switches the scheduler looks at the global queue, the timers and the poller.
 enum { CHORES_INTERVAL = 61 };

@@ -1,9 +1,9 @@
 #include "sched/wait.h"
 
-#include "sched/events.h"
-#include "sched/plain.h"
-#include "sched/simulation.h"
+#include "sched/hooks/events.h"
+#include "sched/hooks/simulation.h"
 #include "sched/switch.h"
+#include "sched/thread/plain.h"
 
 static NOINLINE struct machine *park_observed(struct machine *m) {
     const char *reason = m->g->wait_reason;

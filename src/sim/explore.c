@@ -2,7 +2,7 @@
 // explorer. It takes no part in a run, and is resumed when that is over.
 #include "io/descriptor.h"
 #include "platform/sanitizer.h"
-#include "sched/job_pool.h"
+#include "sched/goroutine/job_pool.h"
 #include "sched/switch.h"
 #include "sched/wait.h"
 #include "sim/run.h"

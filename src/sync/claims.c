@@ -1,7 +1,7 @@
 #include "sync/claims.h"
 
 #include "platform/text.h"
-#include "sched/census.h"
+#include "sched/goroutine/census.h"
 #include "stack/blocks.h"
 #include "sync/guard.h"
 

@@ -12,7 +12,7 @@
 #ifndef GORO_SYNC_LOCK_WORD_H
 #define GORO_SYNC_LOCK_WORD_H
 
-#include "sched/simulation.h"
+#include "sched/hooks/simulation.h"
 #include "sync/guard.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "sync/mutex.h"
 
-#include "sched/simulation.h"
+#include "sched/hooks/simulation.h"
 #include "sync/claims.h"
 
 #include <goro/goroutine.h>

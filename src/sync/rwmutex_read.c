@@ -1,5 +1,5 @@
 // The readers' side of the reader-writer lock. See rwmutex.h.
-#include "sched/simulation.h"
+#include "sched/hooks/simulation.h"
 #include "sync/claims.h"
 #include "sync/reader_table.h"
 

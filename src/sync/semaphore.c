@@ -3,7 +3,7 @@
 //
 // The weight that is held is `held` plus the word's count. The word stays seized, with all of it in
 // `held`, while there are waiters or it is too much for the word.
-#include "sched/simulation.h"
+#include "sched/hooks/simulation.h"
 #include "sync/lock_word.h"
 
 #include <goro/semaphore.h>

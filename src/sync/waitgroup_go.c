@@ -1,6 +1,6 @@
 // goro_wg_go: a goroutine that is counted in a group. The user's call travels inside another.
 #include "platform/copy.h"
-#include "sched/wrapper.h"
+#include "sched/goroutine/wrapper.h"
 
 #include <goro/goroutine.h>
 #include <goro/panic.h>

@@ -3,7 +3,7 @@
 #define GORO_TIME_LATER_H
 
 #include "sched/door.h"
-#include "sched/runtime.h"
+#include "sched/lifetime/runtime.h"
 
 // A call whose arguments lie after its owner, in the same allocation.
 struct saved_call {

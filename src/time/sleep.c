@@ -1,4 +1,4 @@
-#include "sched/simulation.h"
+#include "sched/hooks/simulation.h"
 #include "sched/wait.h"
 
 #include <goro/time.h>

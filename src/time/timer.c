@@ -12,8 +12,8 @@
 #include <goro/timer.h>
 
 #include "chan/channel.h"
-#include "sched/simulation.h"
-#include "sched/timer.h"
+#include "sched/hooks/simulation.h"
+#include "sched/timer/timer.h"
 #include "time/later.h"
 #include "time/patient_lock.h"
 

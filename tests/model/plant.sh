@@ -65,20 +65,20 @@ plant "a revocation has no heavy fence" model:biased_locks sched/door.c \
     $'goro__heavy_fence();\n            fenced = true;' 'fenced = true;'
 plant "taking a P has no heavy fence" model:hand_offs sched/door.c \
     $'| ATTENTION_ASKED;\n        goro__heavy_fence();' '| ATTENTION_ASKED;'
-plant "injecting a task has no fence" model:wake_ups sched/scheduler.c \
+plant "injecting a task has no fence" model:wake_ups sched/work/scheduler.c \
     $'goro__global_queue_add(task);\n    atomic_thread_fence(memory_order_seq_cst);' \
     'goro__global_queue_add(task);'
 plant "an unlock is relaxed" model:biased_locks sched/biased_lock.c \
     'store_release(&lock->word, word);' 'store_relaxed(&lock->word, word);'
-plant "an idle thread does not look at the global queue again" model:wake_ups sched/idle.c \
+plant "an idle thread does not look at the global queue again" model:wake_ups sched/work/idle.c \
     'global_queue_has_work() ||' ''
-plant "taking a P does not check that its thread is still away" model:hand_offs sched/watch.c \
+plant "taking a P does not check that its thread is still away" model:hand_offs sched/monitor/watch.c \
     'load_relaxed(&m->attention) & ATTENTION_LOST && m->p == p' 'm->p == p'
 plant "a select does not look again under its locks" model:selects chan/select.c \
     'chosen = survey(m, first).ready;' 'chosen = NULL;'
-plant "a thief takes no lock" model:run_queues sched/run_queue.c \
+plant "a thief takes no lock" model:run_queues sched/work/run_queue.c \
     'biased_lock(m, &victim->lock);' ''
-plant "a plain thread's timer wakes no P" model:wake_ups sched/timer.c \
+plant "a plain thread's timer wakes no P" model:wake_ups sched/timer/timer.c \
     'goro__processor_wake(p);' ''
 plant "a timeout does not claim its waiter" model:selects sched/wait.c \
     'if (waiter_claim(waiter)) goro__ready_urgently' 'if (!wait_winner(waiter->g)) goro__ready_urgently'
@@ -86,7 +86,7 @@ plant "a cancellation does not claim its waiter" model:cancellations chan/cancel
     'return waiter_claim(waiter) ? m : goro__park(m, reason);' 'return m;'
 plant "a close wakes no sender" oracle:generated_programs_end_only_as_go_allows chan/channel.c \
     'wait_queue_claim_all(&c->senders, &woken);' ''
-plant "a failed spawn keeps its memory" faults:spawning_under_each_refusal sched/spawn.c \
+plant "a failed spawn keeps its memory" faults:spawning_under_each_refusal sched/goroutine/spawn.c \
     'if (error) free(origin.extras);' ''
 
 # A check that fails anyway has caught nothing, so each runs again, from its seed, with no fault.

@@ -1,7 +1,7 @@
 // The simulated threads, and the choice of which runs.
 #include "model.h"
 
-#include "sched/hog.h"
+#include "sched/monitor/hog.h"
 #include "sync/lock_word.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "stacks.h"
 
 #include "sched/machine.h"
-#include "sched/upkeep.h"
+#include "sched/monitor/upkeep.h"
 #include "stack/arena.h"
 #include "stack/pages.h"
 

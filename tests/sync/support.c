@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "sched/census.h"
+#include "sched/goroutine/census.h"
 #include "sync/lock_word.h"
 
 #include <stdlib.h>

@@ -5,8 +5,8 @@
 #include "diag/profile/thread_timers.h"
 #include "diag/recorder/assistant.h"
 #include "diag/recorder/recorder.h"
-#include "sched/events.h"
-#include "sched/signals.h"
+#include "sched/hooks/events.h"
+#include "sched/thread/signals.h"
 
 #include <goro/profile.h>
 

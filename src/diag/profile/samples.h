@@ -11,7 +11,7 @@
 
 #include "diag/profile/table.h"
 #include "platform/spin_lock.h"
-#include "sched/census.h"
+#include "sched/goroutine/census.h"
 
 enum { SAMPLE_DEPTH = 128 };
 

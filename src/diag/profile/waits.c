@@ -3,7 +3,7 @@
 #include "diag/backtrace.h"
 #include "diag/profile/samples.h"
 #include "diag/recorder/recorder.h"
-#include "sched/events.h"
+#include "sched/hooks/events.h"
 #include "sched/wait.h"
 
 #include <goro/profile.h>

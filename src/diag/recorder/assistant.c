@@ -1,7 +1,7 @@
 #include "diag/recorder/assistant.h"
 
 #include "platform/sanitizer.h"
-#include "sched/nursery.h"
+#include "sched/thread/nursery.h"
 
 static void *assistant_main(void *arg) {
     struct assistant *assistant = arg;

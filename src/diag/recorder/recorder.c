@@ -3,8 +3,8 @@
 #include "diag/recorder/output.h"
 #include "platform/sanitizer.h"
 #include "platform/text.h"
-#include "sched/events.h"
-#include "sched/scheduler.h"
+#include "sched/hooks/events.h"
+#include "sched/work/scheduler.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 #include "diag/trace/ring.h"
 
-#include "sched/events.h"
-#include "sched/job_pool.h"
+#include "sched/goroutine/job_pool.h"
+#include "sched/goroutine/wrapper.h"
+#include "sched/hooks/events.h"
 #include "sched/switch.h"
-#include "sched/wrapper.h"
 
 #include <string.h>
 

@@ -9,8 +9,8 @@
 #ifndef GORO_DIAG_TRACE_RING_H
 #define GORO_DIAG_TRACE_RING_H
 
-#include "sched/census.h"
-#include "sched/runtime.h"
+#include "sched/goroutine/census.h"
+#include "sched/lifetime/runtime.h"
 
 enum { PLAIN_TRACK = MAX_PROCESSORS, TRACKS };
 

@@ -1,0 +1,81 @@
+#include "sched/goroutine/census.h"
+
+#include "platform/text.h"
+#include "sched/goroutine/wrapper.h"
+#include "sched/hooks/simulation.h"
+#include "sched/switch.h"
+
+const char goro__wrapper_name[] = "a group's goroutine";
+
+struct census {
+    void (*visit)(struct task *task, const char *state, void *arg);
+    void *arg;
+};
+
+// Stands in for the wait reason of a goroutine that has been seen in a queue.
+static const char counted[] = "";
+
+static void count_queued(struct census *census, struct task *task) {
+    census->visit(task, "runnable", census->arg);
+    if (!(task->flags & TASK_JOB)) goroutine_of(task)->wait_reason = counted;
+}
+
+static void count_on_stack(struct stack stack, void *arg) {
+    struct census *census = arg;
+    struct goroutine *g = goroutine_of_stack(stack);
+    if (!g->origin.func) return;
+    if (g->wait_reason == counted) {
+        g->wait_reason = NULL;
+        return;
+    }
+    bool waits = g->task.flags & TASK_LOCKED ? load_relaxed(&g->thread->waits_locked)
+                                             : load_relaxed(&g->context) != NULL;
+    census->visit(&g->task, waits && g->wait_reason ? g->wait_reason : "running", census->arg);
+}
+
+void goro__census_tasks(void (*visit)(struct task *task, const char *state, void *arg), void *arg) {
+    struct census census = {visit, arg};
+    spin_lock(&goro__global_queue.lock);
+    for (struct task *task = goro__global_queue.first; task; task = task->next) {
+        count_queued(&census, task);
+    }
+    spin_unlock(&goro__global_queue.lock);
+    FOR_EACH_PROCESSOR(p) {
+        struct run_queue *q = &p->queue;
+        if (q->next) count_queued(&census, q->next);
+        for (uint32_t i = q->head; i != q->tail; i++) {
+            count_queued(&census, q->slots[i % RUN_QUEUE_SLOTS]);
+        }
+    }
+    for (size_t i = 0; simulating() && goro__simulation_runnable(i); i++) {
+        count_queued(&census, goro__simulation_runnable(i));
+    }
+    goro__stack_each(count_on_stack, &census);
+}
+
+struct origin_visitor {
+    void (*visit)(const struct origin *origin, const char *state, void *arg);
+    void *arg;
+};
+
+static void visit_origin(struct task *task, const char *state, void *arg) {
+    struct origin_visitor *visitor = arg;
+    visitor->visit(origin_of(task), state, visitor->arg);
+}
+
+void goro__census(void (*visit)(const struct origin *origin, const char *state, void *arg),
+                  void *arg) {
+    goro__census_tasks(visit_origin, &(struct origin_visitor){visit, arg});
+}
+
+void goro__copy_name(const struct origin *origin, char name[NAME_SIZE]) {
+    goro__copy_text(name, NAME_SIZE, name_of(origin));
+}
+
+void goro__report_goroutine(const struct origin *origin, const char *state) {
+    char name[NAME_SIZE];
+    char site[SITE_SIZE];
+    goro__copy_name(origin, name);
+    goro__copy_text(site, sizeof site, site_of(origin));
+    goro__report(GOROUTINE_LINE, origin->id, state, name, site);
+}

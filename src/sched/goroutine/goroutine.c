@@ -1,0 +1,99 @@
+#include "sched/goroutine/goroutine.h"
+
+#include "platform/copy.h"
+#include "platform/sanitizer.h"
+#include "sched/goroutine/job_pool.h"
+#include "sched/goroutine/stacks.h"
+#include "sched/hooks/observer.h"
+#include "sched/hooks/simulation.h"
+#include "sched/switch.h"
+#include "sched/wait.h"
+
+#include <stdlib.h>
+
+void goro__drop_caches(struct processor *p) {
+    goro__release_stacks(p, p->stacks.count);
+    goro__jobs_return(&p->jobs, p->jobs.count);
+}
+
+void goro__clean_up(struct goroutine *g) {
+    goro__destroy_locals(g);
+    free(g->panic_text);
+    g->panic_text = NULL;
+    g->needs_cleanup = false;
+}
+
+static void count_finished(struct machine *m) {
+    m->g->origin.func = NULL;
+    // Release: pairs with goro_count, which must then see the spawn too.
+    store_release(&m->p->finished, load_relaxed(&m->p->finished) + 1);
+}
+
+// The rare end. It returns, inside the door, only if the stack can serve the next job.
+static NOINLINE struct machine *finish_with_cleanup(struct goroutine *g) {
+    goro__clean_up(g);
+    struct extras *extras = g->origin.extras;
+    struct goroutine *joiner = extras ? extras->joiner : NULL;
+    struct machine *m = enter(); // a census may be reading the name
+    g->origin.extras = NULL;
+    leave(m);
+    free(extras);
+    if (joiner) race_release(joiner);
+
+    m = enter();
+    // Left by a panic that jumped out of a C++ handler.
+    if (holds_exceptions(m)) *m->exceptions = (struct exceptions){0};
+    bool reusable = goro__stack_finish(g);
+    count_finished(m);
+    if (joiner && joiner->task.flags & TASK_PLAIN && simulating()) goro__simulation_pause();
+    if (joiner) goro__ready(m, joiner);
+    m->exiting = g->task.flags & TASK_LOCKED;
+    if (m->exiting || !reusable) {
+        g->task.flags = 0;
+        m->finished = g;
+        switch_to(m, NULL);
+    }
+    return m;
+}
+
+void goro__goroutine_main(void *machine) {
+    struct machine *m = machine;
+    struct goroutine *g = m->g;
+    struct task *task = m->picked;
+    // A goroutine that ends passes its stack straight to the next job.
+    do {
+        struct job *job = job_of(task);
+        const goro_func *func = job->origin.func;
+        alignas(JOB_ARGS_ALIGN) char inline_args[JOB_ARGS_SIZE];
+        void *args = inline_args;
+        g->origin = job->origin;
+        if (unlikely(g->origin.extras)) {
+            g->needs_cleanup = true;
+            if (g->origin.extras->args) args = g->origin.extras->args;
+        }
+        if (likely(args == inline_args)) copy_value(args, job->args, func->size);
+        if (unlikely(g->fiber)) goro__observe_start(job);
+        job_free(m->p, job);
+        cpu_reset_floating_point();
+        *m->errno_location = 0;
+        leave(m);
+
+        func->run(args);
+        if (func->drop) func->drop(args);
+
+        if (unlikely(g->needs_cleanup)) {
+            m = finish_with_cleanup(g);
+        } else {
+            m = enter();
+            count_finished(m);
+        }
+        task = pick_task(m);
+    } while (task && task->flags == TASK_JOB);
+
+    // Only this P can use the cached stack, and not before this thread has left it.
+    if (unlikely(m->p->stacks.count == STACKS_CACHED))
+        goro__release_stacks(m->p, STACKS_CACHED / 2);
+    free_list_push(&m->p->stacks, &g->task);
+    switch_to(m, task);
+    __builtin_unreachable();
+}

@@ -1,0 +1,27 @@
+// Memory for jobs. It does not come from malloc, which cannot be called inside the door.
+#ifndef GORO_SCHED_GOROUTINE_JOB_POOL_H
+#define GORO_SCHED_GOROUTINE_JOB_POOL_H
+
+#include "sched/processor.h"
+
+enum { JOBS_CACHED = CHECKED ? 8 : 2048 };
+
+// Adds up to `count` jobs to the list, and none if out of memory.
+void goro__jobs_take(struct free_list *list, size_t count);
+
+// Moves `count` jobs from the list back to the pool.
+void goro__jobs_return(struct free_list *list, size_t count);
+
+// At shutdown, once every job has been returned.
+void goro__jobs_free_all(void);
+
+static inline struct job *job_of(struct task *task) {
+    return CONTAINER_OF(task, struct job, task);
+}
+
+static inline void job_free(struct processor *p, struct job *job) {
+    free_list_push(&p->jobs, &job->task);
+    if (unlikely(p->jobs.count > JOBS_CACHED)) goro__jobs_return(&p->jobs, JOBS_CACHED / 2);
+}
+
+#endif

@@ -1,0 +1,124 @@
+#include "sched/goroutine/stacks.h"
+
+#include "platform/sanitizer.h"
+#include "sched/goroutine/job_pool.h"
+#include "sched/hooks/diagnosis.h"
+#include "sched/lifetime/settings.h"
+#include "sched/switch.h"
+#include "sched/thread/nursery.h"
+#include "stack/blocks.h"
+
+// ---- The warden
+
+// The goroutine may be changing its flags meanwhile, inside the door, and so lose this one.
+static void flag(struct stack stack) {
+    __atomic_fetch_or(&goroutine_of_stack(stack)->task.flags, TASK_COLD, __ATOMIC_SEQ_CST);
+}
+
+static struct machine *caller_of(const struct warden *warden) {
+    return CONTAINER_OF(warden, struct stack_warden, warden)->m;
+}
+
+static void fence(const struct warden *warden) {
+    for (struct machine *other = goro__all_workers(); other; other = other->next_made) {
+        if (other != caller_of(warden)) goro__door_quiesce(caller_of(warden), other);
+    }
+}
+
+static void wait_step(const struct warden *warden, unsigned *steps) {
+    goro__wait_step(caller_of(warden), steps);
+}
+
+static struct sighting look(struct stack stack) {
+    struct goroutine *g = goroutine_of_stack(stack);
+    // Acquire: pairs with the store in goro__switch, so the flags are those that it left.
+    char *context = load_acquire(&g->context);
+    uint32_t flags = peek(g->task.flags);
+    if (!context || !(flags & TASK_COLD)) return (struct sighting){.flagged = flags & TASK_COLD};
+    stamp_wait(g);
+    goro__note_stack_mark(g); // the evidence is about to go
+    return (struct sighting){true, peek(g->waits_off_stack), context};
+}
+
+struct stack_warden goro__stack_warden(struct machine *m) {
+    return (struct stack_warden){{flag, fence, wait_step, look}, m};
+}
+
+// ---- A goroutine's stack
+
+static void open_or_die(struct machine *m, struct stack stack) {
+    struct stack_warden warden = goro__stack_warden(m);
+    if (!goro__stack_open(stack, &warden.warden)) {
+        goro__fatal("out of memory: the system refused the guard of a stack; see vm.max_map_count");
+    }
+}
+
+void goro__stack_wake(struct machine *m, struct goroutine *g) {
+    if (peek(g->task.flags) & TASK_COLD) {
+        open_or_die(m, g->stack);
+        g->task.flags &= ~(uint32_t)TASK_COLD;
+        unstamp_wait(g);
+    }
+    g->waits_off_stack = false;
+}
+
+static struct goroutine *new_record(struct machine *m, struct stack stack, uint32_t flags) {
+    open_or_die(m, stack);
+    bool measured = goro__settings.measures_stacks;
+    if (measured || tool_is_attached()) goro__stack_wipe(stack);
+    struct goroutine *g = goroutine_of_stack(stack);
+    struct goroutine record = {
+        .task.flags = flags, .needs_cleanup = flags || measured, .stack = stack};
+    if (flags & TASK_COMPACT) {
+        *CONTAINER_OF(g, struct compact_goroutine, g) = (struct compact_goroutine){.g = record};
+    } else {
+        *g = record;
+    }
+    return g;
+}
+
+struct goroutine *goro__stack_for_job(struct machine *m, struct task *job) {
+    uint32_t compact = job->flags & TASK_COMPACT;
+    if (job->flags & TASK_OWN_STACK) {
+        return new_record(m, job_of(job)->origin.extras->stack, compact);
+    }
+    struct free_list *cache = &m->p->stacks;
+    if (!compact && cache->first) {
+        struct goroutine *g = goroutine_of(free_list_pop(cache));
+        goro__stack_wake(m, g);
+        return g;
+    }
+
+    struct stack stacks[STACK_BATCH];
+    _Static_assert(STACKS_CACHED / 2 <= STACK_BATCH, "half a cache is one batch");
+    size_t count = goro__stack_reserve_batch(
+        goro__settings.stack_size, compact ? sizeof(struct compact_goroutine) : 0, stacks,
+        compact || goro__settings.measures_stacks ? 1 : STACKS_CACHED / 2);
+    if (count == 0) {
+        goro__fatal("out of memory: the system refused a stack of %zu KiB; %s",
+                    goro__settings.stack_size >> 10, goro__memory_limit());
+    }
+    while (--count > 0) {
+        free_list_push(cache, &new_record(m, stacks[count], 0)->task);
+    }
+    return new_record(m, stacks[0], compact);
+}
+
+bool goro__stack_finish(struct goroutine *g) {
+    goro__note_stack_mark(g);
+    if (g->task.flags & TASK_COMPACT) {
+        void **records = CONTAINER_OF(g, struct compact_goroutine, g)->wait_records;
+        goro__block_free(records[0]);
+        goro__block_free(records[1]);
+        g->waits_off_stack = false;
+        return false;
+    }
+    return !goro__settings.measures_stacks && !g->fiber &&
+           goro__stack_size(g->stack) == goro__settings.stack_size;
+}
+
+void goro__release_stacks(struct processor *p, size_t count) {
+    for (; count > 0; count--) {
+        goro__stack_release(goroutine_of(free_list_pop(&p->stacks))->stack);
+    }
+}

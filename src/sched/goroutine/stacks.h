@@ -1,0 +1,42 @@
+// The scheduler's dealings with stacks. Everything here is called inside the door, with no lock
+// held.
+#ifndef GORO_SCHED_GOROUTINE_STACKS_H
+#define GORO_SCHED_GOROUTINE_STACKS_H
+
+#include "sched/processor.h"
+
+enum { STACKS_CACHED = CHECKED ? 2 : 64 };
+
+// The annex of a compact goroutine's stack.
+struct compact_goroutine {
+    struct goroutine g;
+    void *wait_records[2]; // blocks; see compact_wait.c
+};
+
+// The warden's side of the protocol in stack/watch.h. `m` is the caller's, or NULL.
+struct stack_warden {
+    struct warden warden;
+    struct machine *m;
+};
+struct stack_warden goro__stack_warden(struct machine *m);
+
+// These two end the process if there is no memory. Their caller must not answer at the door again
+// until the goroutine runs.
+
+// Finds the stack that a job will run on, and returns its record.
+struct goroutine *goro__stack_for_job(struct machine *m, struct task *job);
+
+// Makes the stack of a suspended goroutine that has any flag fit to run on.
+void goro__stack_wake(struct machine *m, struct goroutine *g);
+
+// For a goroutine that has `needs_cleanup` and is ending. Says whether its stack may serve the next
+// job.
+bool goro__stack_finish(struct goroutine *g);
+
+// Gives back `count` of the stacks that p has cached.
+void goro__release_stacks(struct processor *p, size_t count);
+
+// stack_marks.c: notes how deep g has gone, if that is being measured.
+void goro__note_stack_mark(const struct goroutine *g);
+
+#endif

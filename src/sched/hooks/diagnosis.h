@@ -1,0 +1,62 @@
+// Where the scheduler calls on the dumps and reports, which src/diag defines. None is on a hot
+// path.
+#ifndef GORO_SCHED_HOOKS_DIAGNOSIS_H
+#define GORO_SCHED_HOOKS_DIAGNOSIS_H
+
+#include "sched/machine.h"
+
+// As the runtime starts, before it has threads.
+void goro__diagnosis_start(void);
+
+// On the upkeep thread: prints the periodic reports that are due. Returns when the next one is.
+int64_t goro__diagnosis_chores(void);
+
+// ---- The end of the process
+
+// Stops the world for good, and then does goro__begin_dying. The caller holds no lock.
+void goro__stop_to_die(void);
+
+// These follow goro__begin_dying and, for the caller, its first line. The first prints only the
+// stack that a signal has interrupted. The second needs goro__stop_to_die, and prints every stack.
+NORETURN void goro__die_with_backtrace(void);
+NORETURN void goro__die_with_dump(void);
+
+// ---- Stacks that only their own thread can unwind
+
+enum { BACKTRACE_DEPTH = 128 };
+
+struct backtrace {
+    size_t count;
+    uintptr_t addresses[BACKTRACE_DEPTH];
+};
+
+void goro__record_backtrace(struct backtrace *backtrace);
+
+void goro__answer_stack_request(struct machine *m);
+
+// For a worker in its signal handler, or waiting for the world to resume.
+static inline void show_stack_if_asked(struct machine *m) {
+    if (unlikely(load_relaxed(&m->stack_request))) goro__answer_stack_request(m);
+}
+
+// ---- How long a goroutine has waited. A park reads no clock, so a wait is stamped when a slow
+// path or the sweep of the stacks first sees it. The unit is 67 ms, and 0 stands for no stamp.
+
+enum { WAIT_STAMP_SHIFT = 26 };
+
+static inline void stamp_wait(struct goroutine *g) {
+    if (load_relaxed(&g->wait_stamp)) return;
+    store_relaxed(&g->wait_stamp, (uint32_t)(goro__clock() >> WAIT_STAMP_SHIFT) + 1);
+}
+
+static inline void unstamp_wait(struct goroutine *g) {
+    store_relaxed(&g->wait_stamp, 0);
+}
+
+// Never more than the truth.
+static inline int64_t time_waited(const struct goroutine *g, int64_t now) {
+    int64_t since = (int64_t)load_relaxed(&g->wait_stamp) << WAIT_STAMP_SHIFT;
+    return since && since < now ? now - since : 0;
+}
+
+#endif

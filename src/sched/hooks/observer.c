@@ -1,0 +1,71 @@
+#include "sched/hooks/observer.h"
+
+#include "platform/fatal.h"
+#include "platform/sanitizer.h"
+#include "sched/goroutine/census.h"
+#include "sched/hooks/events.h"
+#include "stack/blocks.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+_Atomic unsigned goro__observers;
+
+static char ends_edge;
+
+void goro__observe_spawn(struct job *job, const void *args, size_t size) {
+    if (tracing()) goro__trace_spawn(this_machine(), &job->origin);
+    if (observed_by(OBSERVER_SANITIZER)) job->task.flags |= TASK_OBSERVED;
+    goro__check_access(args, size, false);
+    goro__race_hide_begin();
+    if (size) memcpy(job->args, args, size);
+    goro__race_hide_end();
+    goro__race_release_afresh(job);
+}
+
+// ThreadSanitizer keeps only the first 63 bytes, so the site comes without its folders.
+static void describe(const struct origin *origin, char *text, size_t size) {
+    goro__race_hide_begin();
+    char name[NAME_SIZE];
+    goro__copy_name(origin, name);
+    const char *site = origin->site ? origin->site : "", *slash = strrchr(site, '/');
+    snprintf(text, size, "goroutine %" PRIu64 " %s, from %s", origin->id, name,
+             slash ? slash + 1 : site);
+    goro__race_hide_end();
+}
+
+void goro__observe_begin(struct goroutine *g, struct job *job) {
+    g->task.flags |= TASK_OBSERVED;
+    if (!tool_is_attached()) return;
+    g->fiber = goro__block_new(sizeof *g->fiber);
+    if (!g->fiber) goro__fatal("out of memory for a sanitizer's record of a goroutine");
+    g->needs_cleanup = true;
+    char name[2 * NAME_SIZE] = "";
+    if (races_are_watched()) describe(&job->origin, name, sizeof name);
+    goro__fiber_open(g->fiber, goro__stack_limit(g->stack), g->stack.top, name);
+    goro__fiber_enter(g->fiber);
+    race_acquire(job);
+}
+
+void goro__observe_start(struct job *job) {
+    // A pointer left in the pool would keep a leak from being found.
+    goro__race_hide_begin();
+    memset(job->args, 0, sizeof job->args);
+    goro__race_hide_end();
+}
+
+void goro__observe_return(struct machine *m, struct fiber *fiber) {
+    struct goroutine *g = m->finished;
+    if (!g) {
+        goro__fiber_leave(fiber);
+        return;
+    }
+    race_release(&ends_edge);
+    goro__fiber_close(fiber, load_relaxed(&g->context), (char *)g);
+    goro__block_free(fiber);
+}
+
+void goro__observe_shutdown(void) {
+    race_acquire(&ends_edge);
+}

@@ -1,0 +1,190 @@
+// Starting the runtime, changing its size, and stopping it.
+#include "sched/lifetime/runtime.h"
+
+#include "platform/sanitizer.h"
+#include "sched/goroutine/goroutine.h"
+#include "sched/goroutine/job_pool.h"
+#include "sched/hooks/diagnosis.h"
+#include "sched/hooks/events.h"
+#include "sched/hooks/observer.h"
+#include "sched/hooks/poller.h"
+#include "sched/hooks/simulation.h"
+#include "sched/lifetime/settings.h"
+#include "sched/lifetime/stragglers.h"
+#include "sched/monitor/monitor.h"
+#include "sched/monitor/tally.h"
+#include "sched/monitor/upkeep.h"
+#include "sched/thread/nursery.h"
+#include "sched/thread/plain.h"
+#include "sched/thread/signals.h"
+#include "sched/work/scheduler.h"
+
+#include <goro.h>
+#include <string.h>
+
+static struct scheduler *const scheduler = &goro__scheduler;
+
+static pthread_mutex_t life_lock = PTHREAD_MUTEX_INITIALIZER; // held to start and to stop
+static _Atomic bool started;
+static void *code_pin; // keeps a dlclose from unmapping the code under the runtime's threads
+static _Atomic(struct shutdown_hook *) shutdown_hooks;
+
+static void on_fork_in_child(void) {
+    // If the lock is taken, another thread was half way through starting or stopping.
+    if (load_relaxed(&started) || pthread_mutex_trylock(&life_lock) != 0) {
+        goro__mark_forked();
+        store_relaxed(&started, true);
+    } else {
+        pthread_mutex_unlock(&life_lock);
+    }
+}
+
+static void start(void) {
+    static bool watches_forks;
+    if (!watches_forks) watches_forks = pthread_atfork(NULL, NULL, on_fork_in_child) == 0;
+    goro__find_tools();
+    if (tool_is_attached()) goro__observers |= OBSERVER_SANITIZER;
+    goro__read_settings();
+    goro__diagnosis_start();
+    goro__forget_latency_probes();
+    if (simulating()) goro__simulation_start();
+    scheduler_lock();
+    bool made = goro__set_limit(simulating() ? 1 : goro__settings.processors);
+    goro__scheduler_unlock();
+    goro__signals_install();
+    if (!made) goro__fatal("out of memory: cannot start the runtime; see ulimit -v");
+    goro__recorders_start();
+    goro__nursery_start();
+    goro__upkeep_start();
+    goro__monitor_start();
+}
+
+void goro__start(void) {
+    if (likely(load_acquire(&started))) return;
+    // The loader's lock comes before ours, because a constructor may be the first to use goro.
+    goro__race_hide_begin();
+    void *pin = goro__pin_own_code();
+    pthread_mutex_lock(&life_lock);
+    bool first = !load_relaxed(&started);
+    if (first) {
+        code_pin = pin;
+        start();
+        store_release(&started, true);
+    }
+    pthread_mutex_unlock(&life_lock);
+    if (!first) goro__unpin_own_code(pin);
+    goro__race_hide_end();
+}
+
+bool goro__is_started(void) {
+    return load_acquire(&started);
+}
+
+void goro__at_shutdown(struct shutdown_hook *hook) {
+    hook->next = load_relaxed(&shutdown_hooks);
+    while (!atomic_compare_exchange_weak(&shutdown_hooks, &hook->next, hook)) {}
+}
+
+void goro__poller_install(const struct poller *poller) {
+    goro__start();
+    struct machine *m = enter();
+    scheduler_lock();
+    store_release(&goro__poller, poller);
+    goro__wake_processor(); // it will go back to sleep in the poller
+    goro__scheduler_unlock();
+    leave(m);
+}
+
+int goro_maxprocs(int n) {
+    goro__start();
+    if (simulating()) return goro__simulation_maxprocs(n);
+    struct machine *m = enter();
+    scheduler_lock();
+    int previous = load_relaxed(&scheduler->limit);
+    bool changed = n < 1 || goro__set_limit(n < MAX_PROCESSORS ? n : MAX_PROCESSORS);
+    if (n > previous) goro__wake_processor();
+    goro__scheduler_unlock();
+    leave(m);
+    if (!changed) goro_panic("out of memory: cannot add processors");
+    leave(enter()); // moves the caller off a P that has just been retired
+    return previous;
+}
+
+// ---- Shutdown
+
+// Succeeds if there are no goroutines, and sees to it that no timer or event starts another.
+static bool begin_stopping(void) {
+    goro__stop_world(NULL);
+    bool empty = goro_count() == 0;
+    if (empty) {
+        FOR_EACH_PROCESSOR(p) {
+            goro__timers_move(&p->timers, NULL);
+        }
+        scheduler_lock();
+        scheduler->stopping = true;
+        for (struct machine *m = goro__all_workers(); m; m = m->next_made) {
+            goro__wake_after_unlock(&m->note);
+        }
+        goro__scheduler_unlock();
+    }
+    goro__resume_world();
+    return empty;
+}
+
+static void stop(void) {
+    goro__monitor_stop();
+    goro__upkeep_stop();
+    goro__nursery_stop();
+    store_relaxed(&goro__poller, NULL);
+    goro__signals_restore();
+    for (size_t i = 0; processor_at(i); i++) {
+        struct processor *p = atomic_exchange(&goro__processors[i], NULL);
+        goro__drop_caches(p);
+        goro__leak_roots_remove(p, sizeof *p);
+        goro__unmap(p, sizeof *p);
+    }
+    goro__jobs_free_all();
+    goro__stack_free_all();
+    goro__forget_spawns();
+    memset(scheduler, 0, sizeof *scheduler);
+}
+
+static bool try_to_stop(void) {
+    goro__race_hide_begin();
+    pthread_mutex_lock(&life_lock);
+    if (load_relaxed(&started) && goro_count() == 0 && begin_stopping()) {
+        stop();
+        store_relaxed(&started, false);
+    }
+    bool stopped = !load_relaxed(&started);
+    pthread_mutex_unlock(&life_lock);
+    goro__race_hide_end();
+    return stopped;
+}
+
+int goro_shutdown(goro_duration timeout, void (*remaining)(const goro_info *info, void *arg),
+                  void *arg) {
+    struct machine *m = enter();
+    leave(m);
+    if (!on_plain_thread(m)) goro_panic("goro_shutdown called from a goroutine");
+    if (simulating()) goro__simulation_resume();
+    // Looking now and then keeps a shared counter off the path of every goroutine's end.
+    int64_t deadline = goro__deadline_after(timeout);
+    for (int64_t nap = 10 * GORO_US; !try_to_stop(); nap = earlier(2 * nap, GORO_MS)) {
+        if (goro__clock() >= deadline) {
+            if (remaining) goro__list_stragglers(remaining, arg);
+            return -ETIMEDOUT;
+        }
+        goro__note_wait(&m->note, earlier(goro__deadline_after(nap), deadline));
+    }
+    goro__observe_shutdown();
+    for (struct shutdown_hook *hook = atomic_exchange(&shutdown_hooks, NULL), *next; hook;
+         hook = next) {
+        next = hook->next;
+        hook->run();
+    }
+    goro__plain_forget_threads();
+    goro__unpin_own_code(code_pin);
+    code_pin = NULL;
+    return 0;
+}

@@ -1,0 +1,41 @@
+// Telling the caller of goro_shutdown which goroutines remain.
+#include "sched/lifetime/stragglers.h"
+
+#include "sched/door.h"
+#include "sched/goroutine/census.h"
+
+#include <goro/goroutine.h>
+
+struct straggler {
+    char name[NAME_SIZE];
+    const char *site, *state;
+};
+
+struct stragglers {
+    struct straggler *list;
+    size_t count, room;
+};
+
+static void note_straggler(const struct origin *origin, const char *state, void *arg) {
+    struct stragglers *stragglers = arg;
+    if (stragglers->count == stragglers->room) return;
+    struct straggler *straggler = &stragglers->list[stragglers->count++];
+    goro__copy_name(origin, straggler->name);
+    straggler->site = origin->site ? origin->site : "";
+    straggler->state = state;
+}
+
+// The callback may do anything, so it runs on a copy, after the world has resumed.
+void goro__list_stragglers(void (*remaining)(const goro_info *info, void *arg), void *arg) {
+    goro__stop_world(NULL);
+    struct stragglers stragglers = {.room = goro_count()};
+    size_t size = stragglers.room * sizeof *stragglers.list;
+    stragglers.list = goro__map(size);
+    if (stragglers.list) goro__census(note_straggler, &stragglers);
+    goro__resume_world();
+    for (size_t i = 0; i < stragglers.count; i++) {
+        struct straggler *straggler = &stragglers.list[i];
+        remaining(&(goro_info){straggler->name, straggler->site, straggler->state}, arg);
+    }
+    if (stragglers.list) goro__unmap(stragglers.list, size);
+}

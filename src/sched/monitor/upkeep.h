@@ -1,0 +1,23 @@
+// Upkeep is the thread that gives stacks' memory back. It sweeps once a second while goroutines run
+// or there is something left to give back, and otherwise sleeps. It also prints the reports
+// that no goroutine asks for.
+#ifndef GORO_SCHED_MONITOR_UPKEEP_H
+#define GORO_SCHED_MONITOR_UPKEEP_H
+
+#include "platform/compiler.h"
+
+// Tests shorten it.
+extern HIDDEN _Atomic int64_t goro__sweep_interval;
+
+void goro__upkeep_start(void);
+
+// Returns once it is gone. The scheduler must be stopping.
+void goro__upkeep_stop(void);
+
+// Tells it that goroutines have run. It never waits.
+void goro__upkeep_rouse(void);
+
+// Has it dump the goroutines and end the process. Safe in a signal handler.
+void goro__upkeep_quit(void);
+
+#endif

@@ -1,0 +1,183 @@
+// The monitor reads a P's fields without locks, so each decision is only a guess until it is made
+// good under the scheduler's lock.
+#include "sched/monitor/watch.h"
+
+#include "sched/hooks/simulation.h"
+#include "sched/monitor/hog.h"
+#include "sched/thread/nursery.h"
+#include "sched/work/search.h"
+
+#define OVERLOAD_TIME (200 * GORO_US) // a task that has waited this long may be stolen from anyone
+#define SHORTEST_SLICE (2 * GORO_MS)  // before a timer or I/O may interrupt it
+#define SHORTEST_TURN (300 * GORO_US) // the same for a hog
+#define THREAD_WAIT GORO_MS           // for a new thread, before a needy P goes to a hog
+#define SIMULATION_PATIENCE GORO_SECOND
+#define HOG_TICK (500 * GORO_US)
+
+// What was seen at the last round.
+struct watch {
+    struct machine *m;
+    uint32_t slices, chores, until_chores, exchanges, tail;
+    int64_t slice_began, tail_seen, needy_since, last_call;
+    int64_t cpu_at_slice_start; // negative until read
+};
+
+static struct watch watches[MAX_PROCESSORS];
+
+static void sleep_at_most(struct round *round, int64_t time) {
+    round->next_within = earlier(round->next_within, time > SHORTEST_TICK ? time : SHORTEST_TICK);
+}
+
+#define BLOCKED INT64_MIN
+
+// Takes p if m, which has it, is outside the door. m is BLOCKED, or has some of its turn left.
+static bool take(struct processor *p, struct machine *m, int64_t turn_left) {
+    if (!goro__door_catch_outside(m, ATTENTION_LOST)) return false;
+    scheduler_lock();
+    // While the bit is set, m has yet to come for the lock and learn whether it has a P.
+    bool taken = load_relaxed(&m->attention) & ATTENTION_LOST && m->p == p;
+    if (taken) {
+        turn_left == BLOCKED ? goro__hand_off(m) : goro__hog_demote(m, turn_left);
+        goro__thread_signal_when_computing(&m->handle);
+        goro__nursery_stock_up();
+    }
+    goro__scheduler_unlock();
+    return taken;
+}
+
+// The goroutine ends the slice itself, at its next goro call or else in the signal handler.
+static void ask_to_stop(struct processor *p, struct machine *m) {
+    scheduler_lock();
+    if (m->p == p) {
+        door_hint(m, ATTENTION_PREEMPT);
+        goro__thread_signal_when_computing(&m->handle);
+    }
+    goro__scheduler_unlock();
+}
+
+// How far the time slice has overrun, which is negative while it lasts.
+static int64_t overrun(struct processor *p, struct watch *watch, const struct round *round) {
+    if (in_hog_turn(p)) return round->now - peek(p->turn_ends);
+    int64_t cpu = goro__thread_cpu_time(&watch->m->handle);
+    if (watch->cpu_at_slice_start < 0) {
+        watch->cpu_at_slice_start = cpu - earlier(cpu, round->interval);
+    }
+    return earlier(cpu - watch->cpu_at_slice_start, round->now - watch->slice_began) - TIME_SLICE;
+}
+
+static void watch_time_slice(struct processor *p, struct watch *watch, struct round *round,
+                             bool calls_goro, bool urgent) {
+    struct machine *m = watch->m;
+    int64_t over = overrun(p, watch, round);
+    int64_t shortest = in_hog_turn(p) ? SHORTEST_TURN : SHORTEST_SLICE;
+    int64_t until_cut = earlier(watch->slice_began + shortest - round->now, -over);
+    bool cut = urgent && until_cut <= 0;
+    if (cut && calls_goro) {
+        door_hint(m, ATTENTION_PREEMPT);
+    } else if (cut || over > 2 * TIME_SLICE) {
+        // It cannot wait for the signal, or the program has blocked that.
+        if (take(p, m, -over)) sleep_at_most(round, SHORTEST_TURN / 2);
+    } else if (over >= 0) {
+        ask_to_stop(p, m);
+    } else {
+        sleep_at_most(round, urgent ? until_cut : -over);
+    }
+}
+
+static void watch_queue(struct processor *p, struct watch *watch, struct round *round, bool chatty,
+                        bool switched) {
+    struct run_queue *q = &p->queue;
+    if (!chatty && load_relaxed(&p->muted)) store_relaxed(&p->muted, false);
+    bool overloaded = false;
+    if (round->now - watch->tail_seen >= OVERLOAD_TIME) {
+        overloaded = ((int32_t)(watch->tail - peek(q->head)) > 0 && run_queue_length(q)) ||
+                     (!switched && peek(q->next));
+        watch->tail = peek(q->tail);
+        watch->tail_seen = round->now;
+        if (overloaded != load_relaxed(&p->overloaded)) store_relaxed(&p->overloaded, overloaded);
+    }
+    if (overloaded || (!chatty && run_queue_has_work(q))) round->wants_thief = true;
+}
+
+// A deterministic run is left alone until that would mean a hang.
+static bool may_disturb(struct watch *watch, const struct round *round, bool calls_goro) {
+    if (calls_goro) watch->last_call = round->now;
+    if (round->now - watch->last_call > SIMULATION_PATIENCE &&
+        (goro__simulation_has_work() || global_queue_has_work() ||
+         run_queue_has_work(&processor_at(0)->queue))) {
+        goro__simulation_disturb("a goroutine that blocks or computes for long outside goro");
+    }
+    return goro__simulation_is_disturbed();
+}
+
+static void watch_running(struct processor *p, struct watch *watch, struct round *round,
+                          struct machine *m) {
+    uint32_t exchanges = load_relaxed(&m->exchanges) - watch->exchanges;
+    bool same_slice = m == watch->m && peek(p->queue.slices) == watch->slices;
+    bool switched = !same_slice || peek(p->chores) != watch->chores ||
+                    peek(m->until_chores) != watch->until_chores;
+    bool calls_goro = switched || exchanges > 0;
+    watch->m = m;
+    watch->slices = peek(p->queue.slices);
+    watch->until_chores = peek(m->until_chores);
+    watch->exchanges += exchanges;
+    if (!same_slice) {
+        watch->slice_began = round->now;
+        watch->cpu_at_slice_start = -1;
+    }
+    if (simulating() && !may_disturb(watch, round, calls_goro)) return;
+    bool chatty = is_chatty(exchanges, round->interval);
+    watch_queue(p, watch, round, chatty, switched);
+
+    int64_t until_timer = processor_next_timer(p) - round->now;
+    bool urgent = until_timer <= 0 || round->io_waits;
+    if (urgent) door_hint(m, ATTENTION_CHORES);
+    if (until_timer <= 0 && !switched) round->wants_thief = true;
+    if (until_timer > 0 && (!switched || in_hog_turn(p))) sleep_at_most(round, until_timer);
+    if (in_hog_turn(p)) sleep_at_most(round, HOG_TICK);
+
+    bool wanted = urgent || round->shared_work || run_queue_has_work(&p->queue) ||
+                  processor_is_retired(p) || (simulating() && goro__simulation_has_work());
+    // A P that nobody wants is taken too, after a while, so that the monitor can sleep.
+    bool unused = !calls_goro && round->now - watch->slice_began > TIME_SLICE;
+    // Asking whether a thread is blocked is dear, and can wait if it has only just polled.
+    bool serving = round->calm && round->now - peek(p->polled_at) < GORO_MS;
+    if ((wanted || unused) && !chatty && !serving && !load_relaxed(&m->inside) &&
+        ((load_relaxed(&m->announced) && !calls_goro) || goro__thread_is_blocked(&m->handle))) {
+        if (take(p, m, BLOCKED)) sleep_at_most(round, SHORTEST_TICK);
+    } else if (same_slice && wanted) {
+        // An idle P can serve a timer or the poller without cutting anyone short.
+        bool may_cut = urgent && !load_relaxed(&goro__scheduler.can_wake) &&
+                       !load_relaxed(&goro__scheduler.hogs_overdue);
+        watch_time_slice(p, watch, round, calls_goro, may_cut);
+    }
+}
+
+// The nursery may be at the limit, or waiting for a lock that a hog holds.
+static void watch_needy(struct processor *p, struct watch *watch, struct round *round) {
+    if (run_queue_has_work(&p->queue) || processor_next_timer(p) <= round->now) {
+        round->wants_thief = true;
+    }
+    if (!watch->needy_since) watch->needy_since = round->now;
+    if (round->now - watch->needy_since < THREAD_WAIT) return;
+    scheduler_lock();
+    if (p->state == PROCESSOR_NEEDY && load_relaxed(&goro__scheduler.hogs_waiting)) {
+        goro__hog_give_turn(p);
+    }
+    goro__scheduler_unlock();
+}
+
+void goro__watch(struct processor *p, struct round *round) {
+    struct watch *watch = &watches[p->index];
+    enum processor_state state = peek(p->state);
+    struct machine *m = load_acquire(&p->machine);
+    uint32_t chores = peek(p->chores);
+    if (state == PROCESSOR_NEEDY) {
+        watch_needy(p, watch, round);
+    } else {
+        watch->needy_since = 0;
+    }
+    if (state == PROCESSOR_RUNNING && m) watch_running(p, watch, round, m);
+    if (state == PROCESSOR_RUNNING || chores != watch->chores) round->active = true;
+    watch->chores = chores;
+}

@@ -1,0 +1,108 @@
+#include "sched/thread/plain.h"
+
+#include "sched/goroutine/goroutine.h"
+#include "sched/hooks/diagnosis.h"
+#include "sched/hooks/simulation.h"
+#include "sched/lifetime/settings.h"
+#include "sched/monitor/monitor.h"
+#include "sched/work/scheduler.h"
+
+// An answer from a running goroutine comes sooner than a thread can fall asleep.
+#define SPIN_TIME (5 * GORO_US)
+// After this long a wait counts towards a deadlock. Shorter ones take no lock.
+#define STUCK_TIME (20 * GORO_MS)
+
+// Read only by assembly, which the optimiser cannot see.
+__attribute__((used)) _Thread_local struct machine *goro__machine;
+
+static bool forked;
+
+static pthread_mutex_t exit_key_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+// The records are thread-local, so nothing has to free them.
+struct machine *goro__adopt_thread(void) {
+    static _Thread_local struct machine m;
+    static _Thread_local struct goroutine g;
+    if (forked) goro__refuse_forked();
+    g.task.flags = TASK_PLAIN;
+    g.thread = &m;
+    m.g = &g;
+    m.token = NO_TOKEN;
+    m.until_chores = 1;
+    m.errno_location = &errno;
+    m.random = (uint64_t)goro__clock() ^ (uintptr_t)&m;
+    goro__machine = &m;
+    return &m;
+}
+
+static void spin_for_note(struct machine *m) {
+    if (!goro__settings.may_spin) return;
+    int64_t began = goro__clock();
+    for (int64_t spun = 0; load_relaxed(&m->note.state) != NOTE_SET && spun < SPIN_TIME;
+         spun = goro__clock() - began) {
+        // The thread that will answer may be waiting for this CPU.
+        spun < GORO_US ? cpu_relax() : goro__yield_cpu();
+    }
+}
+
+bool goro__plain_wait(struct machine *m, int64_t deadline) {
+    if (deadline != NEVER) return goro__note_wait(&m->note, deadline);
+    if (m->g->wait_reason != goro__joining) disturb_simulation("a plain thread");
+    spin_for_note(m);
+    if (goro__note_wait(&m->note, goro__deadline_after(STUCK_TIME))) return true;
+
+    int error = errno;
+    goro__start(); // the monitor is what reports a deadlock
+    errno = error;
+    struct backtrace backtrace;
+    goro__record_backtrace(&backtrace);
+    m->stuck_at = &backtrace;
+    stamp_wait(m->g);
+    scheduler_lock();
+    list_append(&goro__scheduler.stuck, &m->link);
+    goro__monitor_rouse();
+    goro__scheduler_unlock();
+    goro__note_await(&m->note);
+    // The note stays set until now, which is how the monitor tells that this thread is awake.
+    scheduler_lock();
+    list_remove(&goro__scheduler.stuck, &m->link);
+    goro__scheduler_unlock();
+    m->stuck_at = NULL;
+    unstamp_wait(m->g);
+    return goro__note_wait(&m->note, NEVER);
+}
+
+static void clean_up_thread(void *g) {
+    goro__clean_up(g);
+}
+
+void goro__request_cleanup(struct goroutine *g) {
+    if (g->task.flags & TASK_PLAIN) {
+        pthread_mutex_lock(&exit_key_lock);
+        if (!has_exit_key) has_exit_key = pthread_key_create(&exit_key, clean_up_thread) == 0;
+        if (has_exit_key) pthread_setspecific(exit_key, g);
+        pthread_mutex_unlock(&exit_key_lock);
+    }
+    g->needs_cleanup = true;
+}
+
+void goro__plain_forget_threads(void) {
+    goro__clean_up(this_goroutine());
+    pthread_mutex_lock(&exit_key_lock);
+    if (has_exit_key) pthread_key_delete(exit_key);
+    has_exit_key = false;
+    pthread_mutex_unlock(&exit_key_lock);
+}
+
+void goro__mark_forked(void) {
+    forked = true;
+    struct machine *m = this_machine_if_any();
+    if (m) door_hint(m, ATTENTION_FORKED);
+}
+
+void goro__refuse_forked(void) {
+    goro__fatal("goro was used in the child of a fork, where its threads do not exist; "
+                "fork before goro's first use, or exec");
+}

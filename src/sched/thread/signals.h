@@ -1,0 +1,20 @@
+// The two signals that the runtime handles. Those that are not its own go on to the handler that
+// the program had when the runtime started.
+#ifndef GORO_SCHED_THREAD_SIGNALS_H
+#define GORO_SCHED_THREAD_SIGNALS_H
+
+#include <signal.h>
+#include <stddef.h>
+
+// Debuggers pass it on, and by default it is ignored.
+#define STOP_SIGNAL SIGURG
+
+void goro__signals_install(void);
+void goro__signals_restore(void);
+
+// Gives the calling thread a stack for handlers, and the mask of the thread that started the
+// runtime.
+void goro__signals_enter_worker(void *stack, size_t size);
+void goro__signals_leave_worker(void);
+
+#endif

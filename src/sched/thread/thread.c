@@ -1,0 +1,85 @@
+// A goroutine's dealings with its thread.
+#include "platform/fiber.h"
+#include "sched/hooks/simulation.h"
+#include "sched/monitor/monitor.h"
+#include "sched/switch.h"
+#include "sched/thread/nursery.h"
+#include "sched/wait.h"
+
+#include <goro/panic.h>
+#include <goro/thread.h>
+
+void goro_blocking_begin(void) {
+    struct machine *m = this_machine();
+    store_relaxed(&m->announced, true);
+    count_exchange(m); // to the monitor, a run of short calls is progress
+    struct processor *p = peek(m->p);
+    if (p && (run_queue_has_work(&p->queue) || global_queue_has_work())) goro__monitor_hurry();
+}
+
+void goro_blocking_end(void) {
+    store_relaxed(&this_machine()->announced, false);
+}
+
+void goro_lock_thread(void) {
+    struct goroutine *g = this_goroutine();
+    if (g->task.flags & TASK_PLAIN || g->thread_locks++ > 0) return;
+    struct machine *m = enter();
+    while (!goro__count_locked_worker()) {
+        wait_contest(g);
+        m = goro__park_until(m, "thread limit", program_deadline_after(GORO_MS));
+    }
+    g->task.flags |= TASK_LOCKED;
+    g->thread = m;
+    g->needs_cleanup = true;
+    m->until_chores = 1;
+    leave(m);
+}
+
+void goro_unlock_thread(void) {
+    struct goroutine *g = this_goroutine();
+    if (g->thread_locks == 0 || --g->thread_locks > 0) return;
+    struct machine *m = enter();
+    g->task.flags &= ~(uint32_t)TASK_LOCKED;
+    goro__uncount_locked_worker();
+    leave(m);
+}
+
+struct thread_stack_call {
+    goro_func func;
+    void *arg;
+    const char *panic_text;
+};
+
+// A panic cannot jump from one stack to another, so it is caught here and raised again there.
+static void call_protected(void *arg) {
+    struct thread_stack_call *call = arg;
+    call->panic_text = goro_protect(&call->func, call->arg);
+}
+
+// A locked goroutine never switches, so the scheduler's stack is free below its suspended context.
+void goro_on_thread_stack(void (*fn)(void *), void *arg) {
+    struct machine *m = this_machine();
+    if (on_plain_thread(m) || m->lends_stack) {
+        fn(arg);
+        return;
+    }
+    goro_lock_thread();
+    m = this_machine();
+    m->lends_stack = true;
+    // Unlocking too often in there must not set the goroutine free while it is on this stack.
+    enum { PINNED = 1 << 30 };
+    m->g->thread_locks += PINNED;
+    struct thread_stack_call call = {.func.run = fn, .arg = arg};
+    char *context = load_relaxed(&m->scheduler);
+    char *top = context - (uintptr_t)context % CACHE_LINE;
+    if (unlikely(m->g->fiber)) {
+        goro__fiber_call_on_host(m->g->fiber, &call, call_protected, top);
+    } else {
+        goro__call_on_stack(&call, call_protected, top);
+    }
+    m->g->thread_locks = m->g->thread_locks > PINNED ? m->g->thread_locks - PINNED : 1;
+    m->lends_stack = false;
+    goro_unlock_thread();
+    if (call.panic_text) goro_panic(call.panic_text);
+}

@@ -1,0 +1,48 @@
+// A P's timers, in a hierarchy of wheels. Only the scheduler uses this; others use timer.h.
+#ifndef GORO_SCHED_TIMER_TIMER_WHEEL_H
+#define GORO_SCHED_TIMER_TIMER_WHEEL_H
+
+#include "platform/spin_lock.h"
+#include "sched/timer/timer.h"
+
+enum { WHEEL_SLOT_BITS = 6, WHEEL_SLOTS = 1 << WHEEL_SLOT_BITS, WHEEL_LEVELS = 9 };
+
+struct timer_slot {
+    struct list timers;
+    int64_t earliest; // none of them is due before this; stopping one does not raise it
+    int64_t latest;   // of the last one added, if they came in order; or else NEVER
+};
+
+struct timer_wheel {
+    _Atomic int64_t earliest; // the same for the whole wheel, or NEVER; written under the lock
+    struct spin_lock lock;    // guards the rest, and the timers in it
+    uint64_t base;            // no timer belongs to an earlier tick
+    unsigned used_levels;
+    uint64_t used_slots[WHEEL_LEVELS];
+    struct timer_slot due;   // expired, and next to fire
+    struct timer_slot never; // set for NEVER
+    struct timer_slot slots[WHEEL_LEVELS][WHEEL_SLOTS];
+};
+
+// All of these need the wheel's lock.
+void goro__wheel_add(struct timer_wheel *wheel, struct timer *timer);
+void goro__wheel_remove(struct timer_wheel *wheel, struct timer *timer);
+
+// Returns the earliest timer that is due at `now`, which is still in the wheel; or NULL.
+struct timer *goro__wheel_next_due(struct timer_wheel *wheel, int64_t now);
+
+// Returns some timer of the wheel, or NULL if it is empty.
+struct timer *goro__wheel_any(struct timer_wheel *wheel);
+
+// ---- timer.c; these take the lock themselves
+
+// Returns whether the timer is now the earliest in the wheel.
+bool goro__timer_start_in(struct timer_wheel *wheel, struct timer *timer, int64_t when);
+
+// Fires a bounded number of the wheel's due timers on m's P. Returns whether there were any.
+bool goro__timers_fire(struct machine *m, struct timer_wheel *wheel, int64_t now);
+
+// Moves all timers to the first P's wheel, or with NULL stops them.
+void goro__timers_move(struct timer_wheel *from, struct timer_wheel *to);
+
+#endif
