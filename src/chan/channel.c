@@ -2,6 +2,7 @@
 
 #include "chan/edges.h"
 #include "sched/hooks/simulation.h"
+#include "sched/wait_inline.h"
 
 #include <goro/chan.h>
 #include <stdlib.h>
@@ -67,42 +68,58 @@ static inline bool enter_easily(struct machine *m, struct channel *c) {
                   is_small_value(c->element_size));
 }
 
-// Unlocks c, and leaves the door afterwards. Returns false if c was closed.
-static ALWAYS_INLINE bool wait_as(struct waiter *waiter, struct machine *m, struct channel *c,
-                                  struct list *queue, void *value, const char *reason) {
+static inline const char *reason_for(const struct channel *c, const struct list *queue) {
+    return queue == &c->senders ? "chan send" : "chan receive";
+}
+
+// Unlocks c and parks. The waiter's `ok` is false afterwards if c was closed.
+static ALWAYS_INLINE struct machine *wait_as(struct waiter *waiter, struct machine *m,
+                                             struct channel *c, struct list *queue, void *value) {
     waiter->value = value;
     wait_queue_add(queue, waiter, m->g, false);
     biased_unlock(m, &c->lock);
-    leave(goro__park(m, reason));
+    return park(m, reason_for(c, queue));
+}
+
+// The same, and leaves the door, for any goroutine. A compact one keeps its waiter and element off
+// its stack. Returns false if c was closed.
+static bool wait_anywhere(struct machine *m, struct channel *c, struct list *queue, void *value) {
+    size_t size = value ? c->element_size : 0;
+    struct waiter local, *waiter = &local;
+    if (is_compact(m->g)) waiter = goro__record_off_stack(m->g, &local, sizeof local + size);
+    void *element = waiter != &local && value ? waiter + 1 : value;
+    if (element != value && queue == &c->senders) memcpy(element, value, size);
+    leave(wait_as(waiter, m, c, queue, element));
+    if (element != value && waiter->ok && queue == &c->receivers) memcpy(value, element, size);
     return waiter->ok;
 }
 
-// The same for a compact goroutine, whose waiter and element are kept off its stack.
-static NOINLINE bool wait_compactly(struct machine *m, struct channel *c, struct list *queue,
-                                    void *value, const char *reason) {
-    size_t size = value ? c->element_size : 0;
-    struct waiter local;
-    struct waiter *waiter = goro__record_off_stack(m->g, &local, sizeof local + size);
-    if (waiter == &local || !value) return wait_as(waiter, m, c, queue, value, reason);
-    if (queue == &c->senders) memcpy(waiter + 1, value, size);
-    bool ok = wait_as(waiter, m, c, queue, waiter + 1, reason);
-    if (ok && queue == &c->receivers) memcpy(value, waiter + 1, size);
-    return ok;
+static NOINLINE bool finish_wait(struct channel *c, struct list *queue, void *value, bool ok) {
+    if (queue == &c->receivers) return goro__finish_receive(c, value, ok);
+    goro__finish_send(ok);
+    return true;
 }
 
-static ALWAYS_INLINE bool wait_in(struct machine *m, struct channel *c, struct list *queue,
-                                  void *value, const char *reason) {
-    if (is_compact(m->g)) return wait_compactly(m, c, queue, value, reason);
-    struct waiter waiter;
-    return wait_as(&waiter, m, c, queue, value, reason);
+static NOINLINE bool wait_slowly(struct machine *m, struct channel *c, struct list *queue,
+                                 void *value) {
+    return finish_wait(c, queue, value, wait_anywhere(m, c, queue, value));
 }
 
-static NOINLINE void wait_to_send(struct machine *m, struct channel *c, const void *value) {
-    goro__finish_send(wait_in(m, c, &c->senders, (void *)value, "chan send"));
-}
-
-static NOINLINE bool wait_to_receive(struct machine *m, struct channel *c, void *value) {
-    return goro__finish_receive(c, value, wait_in(m, c, &c->receivers, value, "chan receive"));
+// The rest of a send or receive that must wait. Both share it, so that the switch from one to the
+// other returns to the place that the CPU predicts.
+static NOINLINE bool wait_in(struct machine *m, struct channel *c, struct list *queue,
+                             void *value) {
+    if (is_compact(m->g)) return wait_slowly(m, c, queue, value);
+    before_switch(m);
+    {
+        struct waiter waiter; // a tail call needs it to be out of scope
+        m = wait_as(&waiter, m, c, queue, value);
+        if (unlikely(!waiter.ok)) {
+            leave(m);
+            return finish_wait(c, queue, waiter.value, false);
+        }
+    }
+    return leave_after_switch(m, true);
 }
 
 static NOINLINE bool ready_and_leave(struct machine *m, struct goroutine *woken) {
@@ -112,7 +129,12 @@ static NOINLINE bool ready_and_leave(struct machine *m, struct goroutine *woken)
 }
 
 static inline bool leave_after_transfer(struct machine *m, struct goroutine *woken) {
-    if (woken) return ready_and_leave(m, woken);
+    if (woken) {
+        if (unlikely(!m->p) || !is_easy_to_ready(m, woken) || unlikely(should_offer_work(m))) {
+            return ready_and_leave(m, woken);
+        }
+        run_queue_set_next(&m->p->queue, &woken->task);
+    }
     leave(m);
     return true;
 }
@@ -132,8 +154,7 @@ static bool transfer_watched(struct channel *c, bool send, void *value) {
     }
     struct ticket *offered = goro__edges_before_wait(g);
     size_t size = c->element_size;
-    bool ok = wait_in(m, c, send ? &c->senders : &c->receivers, value,
-                      send ? "chan send" : "chan receive");
+    bool ok = wait_anywhere(m, c, send ? &c->senders : &c->receivers, value);
     m = enter();
     goro__edges_after_wait(g, offered, c, send ? NULL : value, size);
     leave(m);
@@ -155,7 +176,7 @@ static NOINLINE void send_slowly(struct channel *c, const void *value) {
     biased_lock(m, &c->lock);
     struct goroutine *woken = NULL;
     enum transfer transfer = channel_try_send(c, value, &woken);
-    if (transfer == TRANSFER_MUST_WAIT) return wait_to_send(m, c, value);
+    if (transfer == TRANSFER_MUST_WAIT) return (void)wait_in(m, c, &c->senders, (void *)value);
     biased_unlock(m, &c->lock);
     leave_after_transfer(m, woken);
     goro__finish_send(transfer == TRANSFER_DONE);
@@ -173,31 +194,33 @@ static NOINLINE bool receive_slowly(struct channel *c, void *value) {
     biased_lock(m, &c->lock);
     struct goroutine *woken = NULL;
     enum transfer transfer = channel_try_receive(c, value, &woken);
-    if (transfer == TRANSFER_MUST_WAIT) return wait_to_receive(m, c, value);
+    if (transfer == TRANSFER_MUST_WAIT) return wait_in(m, c, &c->receivers, value);
     biased_unlock(m, &c->lock);
     leave_after_transfer(m, woken);
     return goro__finish_receive(c, value, transfer == TRANSFER_DONE);
 }
 
 void goro_chan_send(void *chan, const void *value) {
+    struct channel *c = chan;
     struct machine *m = this_machine_if_any();
-    if (!enter_easily(m, chan)) return send_slowly(chan, value);
+    if (!enter_easily(m, c)) return send_slowly(c, value);
     count_exchange(m);
     struct goroutine *woken = NULL;
-    enum transfer transfer = channel_send_by(copy_small_value, chan, value, &woken);
-    if (unlikely(transfer == TRANSFER_CLOSED)) return send_slowly(chan, value);
-    if (transfer == TRANSFER_MUST_WAIT) return wait_to_send(m, chan, value);
+    enum transfer transfer = channel_send_by(copy_small_value, c, value, &woken);
+    if (unlikely(transfer == TRANSFER_CLOSED)) return send_slowly(c, value);
+    if (transfer == TRANSFER_MUST_WAIT) return (void)wait_in(m, c, &c->senders, (void *)value);
     leave_after_transfer(m, woken);
 }
 
 bool goro_chan_recv(void *chan, void *value) {
+    struct channel *c = chan;
     struct machine *m = this_machine_if_any();
-    if (!enter_easily(m, chan)) return receive_slowly(chan, value);
+    if (!enter_easily(m, c)) return receive_slowly(c, value);
     count_exchange(m);
     struct goroutine *woken = NULL;
-    enum transfer transfer = channel_receive_by(copy_small_value, chan, value, &woken);
-    if (unlikely(transfer == TRANSFER_CLOSED)) return receive_slowly(chan, value);
-    if (transfer == TRANSFER_MUST_WAIT) return wait_to_receive(m, chan, value);
+    enum transfer transfer = channel_receive_by(copy_small_value, c, value, &woken);
+    if (unlikely(transfer == TRANSFER_CLOSED)) return receive_slowly(c, value);
+    if (transfer == TRANSFER_MUST_WAIT) return wait_in(m, c, &c->receivers, value);
     return leave_after_transfer(m, woken);
 }
 

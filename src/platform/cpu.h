@@ -28,10 +28,17 @@ void goro__call_from_context(void *arg, void (*fn)(void *), void *context);
 // CPU_READ_THREAD_LOCAL(name, out) reads a pointer in initial-exec storage. A compiler may keep the
 // address of a thread-local across a call, but a goroutine can come back on another thread.
 
+// cpu_return_after_switch(result, predicted) yields `result`. As the tail call of a function that
+// has switched, it avoids a mispredicted return. `predicted` is where the function that switched
+// back would have returned to, and is only a hint.
+
 #if defined(__x86_64__)
 
 #define CPU_READ_THREAD_LOCAL(name, out) \
     __asm__ volatile("movq " #name "@gottpoff(%%rip), %0\n\tmovq %%fs:(%0), %0" : "=r"(out))
+
+bool goro__return_after_switch(bool result, const void *predicted);
+#define cpu_return_after_switch goro__return_after_switch
 
 static inline void cpu_relax(void) {
     __builtin_ia32_pause();
@@ -60,6 +67,9 @@ static inline void cpu_reset_floating_point(void) {
                      : "=r"(out) \
                      : \
                      : "x16")
+
+// A branch target must be marked here, and the place after a call is not.
+#define cpu_return_after_switch(result, predicted) ((void)(predicted), (result))
 
 static inline void cpu_relax(void) {
     __asm__ volatile("isb" ::: "memory"); // most cores treat `yield` as no pause at all

@@ -90,6 +90,23 @@ function goro__switch_to_new
     ud2
 end goro__switch_to_new
 
+// The return predictor holds the address of the goroutine that has left. Where that is another
+// place, a jump predicts better. Some hosts let a jump remember only one target, so two goroutines
+// that take turns get a jump each.
+function goro__return_after_switch
+    movq %rdi, %rax
+    cmpq (%rsp), %rsi
+    jne 1f
+    ret
+1:  popq %rcx
+    .cfi_adjust_cfa_offset -8
+    .cfi_register %rip, %rcx
+    jb 2f
+    jmp *%rcx
+    .p2align 4
+2:  jmp *%rcx
+end goro__return_after_switch
+
 function goro__call_on_stack
     save %rbp
     movq %rsp, %rbp

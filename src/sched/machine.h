@@ -35,6 +35,7 @@ struct machine {
     uint64_t random;
     struct task *picked; // taken from a queue, for the other side of a switch to run
 
+    const void *left_from;         // see leave_after_switch
     _Atomic(void *) scheduler;     // the context of the thread's own stack
     struct goroutine *finished;    // has left its stack for the scheduler to release
     bool exiting;                  // its locked goroutine has ended

@@ -112,5 +112,7 @@ static ALWAYS_INLINE struct machine *yield(struct machine *m) {
 }
 
 void goro_yield(void) {
-    leave(yield(this_machine()));
+    struct machine *m = this_machine();
+    before_switch(m);
+    leave_after_switch(yield(m), true);
 }

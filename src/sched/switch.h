@@ -84,4 +84,14 @@ static ALWAYS_INLINE struct machine *suspend(struct machine *m, struct task *tas
     return switch_to(m, task);
 }
 
+// A call that is likely to switch can begin with the first of these and end with the second, as a
+// tail call, to return to its own caller without a misprediction.
+#define before_switch(m) ((m)->left_from = __builtin_return_address(0))
+
+static ALWAYS_INLINE bool leave_after_switch(struct machine *m, bool result) {
+    const void *predicted = m->left_from;
+    leave(m);
+    return cpu_return_after_switch(result, predicted);
+}
+
 #endif

@@ -1,8 +1,7 @@
-#include "sched/wait.h"
+#include "sched/wait_inline.h"
 
 #include "sched/hooks/events.h"
 #include "sched/hooks/simulation.h"
-#include "sched/switch.h"
 #include "sched/thread/plain.h"
 
 static NOINLINE struct machine *park_observed(struct machine *m) {
@@ -14,17 +13,13 @@ static NOINLINE struct machine *park_observed(struct machine *m) {
     return m;
 }
 
-static NOINLINE struct machine *park_slowly(struct machine *m) {
+NOINLINE struct machine *goro__park_slowly(struct machine *m) {
     if (is_observed()) return park_observed(m);
     return suspend(m, pick_task(m));
 }
 
 struct machine *goro__park(struct machine *m, const char *reason) {
-    ASSERT(load_relaxed(&m->inside));
-    m->g->wait_reason = reason;
-    if (unlikely(m->until_chores == 1 || !biased_to(m, &m->p->queue.lock))) return park_slowly(m);
-    m->until_chores--;
-    return suspend(m, run_queue_take(&m->p->queue));
+    return park(m, reason);
 }
 
 struct timeout {
@@ -75,6 +70,9 @@ static NOINLINE void ready_without_queue(struct machine *m, struct goroutine *g)
 typedef void queue_operation(struct run_queue *q, struct task *task);
 
 static NOINLINE void ready_slowly(struct machine *m, struct goroutine *g, queue_operation *put) {
+    if (!m->p || g->task.flags & TASK_PLAIN) return ready_without_queue(m, g);
+    // Passing the P to another thread starts a new slice, so a locked one must wait its turn.
+    if (g->task.flags & TASK_LOCKED) put = run_queue_append;
     if (tracing()) goro__trace_wake(m, g);
     struct run_queue *q = &m->p->queue;
     biased_lock(m, &q->lock);
@@ -84,15 +82,8 @@ static NOINLINE void ready_slowly(struct machine *m, struct goroutine *g, queue_
 }
 
 static ALWAYS_INLINE void ready(struct machine *m, struct goroutine *g, queue_operation *put) {
-    ASSERT(load_relaxed(&m->inside));
-    struct processor *p = m->p;
-    if (unlikely(!p || g->task.flags & (TASK_PLAIN | TASK_LOCKED))) {
-        if (!p || g->task.flags & TASK_PLAIN) return ready_without_queue(m, g);
-        // Passing the P to another thread starts a new slice, so this one must wait its turn.
-        return ready_slowly(m, g, run_queue_append);
-    }
-    if (!run_queue_is_easy(m, &p->queue)) return ready_slowly(m, g, put);
-    put(&p->queue, &g->task);
+    if (unlikely(!m->p) || !is_easy_to_ready(m, g)) return ready_slowly(m, g, put);
+    put(&m->p->queue, &g->task);
     offer_work(m);
 }
 
