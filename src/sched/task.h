@@ -11,7 +11,7 @@
 // A task with no flag is resumed by a bare switch.
 enum task_flag {
     TASK_JOB = 1 << 0,       // has not run yet
-    TASK_OWN_STACK = 1 << 1, // a job whose stack was reserved when it was spawned
+    TASK_OWN_STACK = 1 << 1, // a job whose stack was promised when it was spawned
     TASK_LOCKED = 1 << 2,    // runs only on `thread`, and waits there without switching
     TASK_PLAIN = 1 << 3,     // stands for a thread of the program's own, and is never in a queue
     TASK_HOG = 1 << 4,       // used up its last time slice
@@ -31,7 +31,7 @@ struct task {
 struct extras {
     const char *name;
     void *args;               // NULL if they fit in the job
-    struct stack stack;       // with TASK_OWN_STACK
+    size_t stack_size;        // with TASK_OWN_STACK
     struct goroutine *joiner; // readied once the goroutine has finished
 };
 

@@ -7,13 +7,16 @@
 #include "stack/guard.h"
 #include "stack/pages.h"
 
+#include <string.h>
+
 enum { SIZE_CLASSES = 31, STAGGER_LINES = 27 };
 #define ARENA_SIZE ((size_t)512 << 20)
 
 static struct spin_lock lock;
 static struct size_class {
     struct list with_room;
-    size_t slot_count;
+    size_t slot_count, vacant_count;
+    size_t promised; // never more than are vacant
 } classes[2][SIZE_CLASSES];
 
 // A walker pins and then reads the list; the sweep unlinks and then reads the pins.
@@ -25,19 +28,16 @@ size_t goro__stack_round_size(size_t size) {
     return (size_t)2 << (63 - __builtin_clzl(size - 1));
 }
 
-static struct size_class *class_for(size_t rounded_size, bool compact) {
-    return &classes[compact][__builtin_ctzl(rounded_size)];
+static struct size_class *class_for(struct stack_kind kind) {
+    return &classes[kind.annex_size > 0][__builtin_ctzl(kind.size)];
 }
 
-static struct size_class *class_of(const struct arena *arena) {
-    return class_for(arena->stack_size, arena->annex_stride);
-}
-
-static struct arena *map_arena(size_t stack_size, size_t annex_size, size_t stride, size_t count) {
+static struct arena *map_arena(struct stack_kind kind, size_t stride, size_t count) {
     size_t page = goro__page_size();
     size_t annexes = round_up(sizeof(struct arena) + count * sizeof(struct slot), CACHE_LINE);
     size_t annex_stride =
-        annex_size ? round_up(sizeof(struct annex) + annex_size, alignof(max_align_t)) : 0;
+        kind.annex_size ? round_up(sizeof(struct annex) + kind.annex_size, alignof(max_align_t))
+                        : 0;
     size_t start = round_up(annexes + count * annex_stride, page) + page;
     // The last page keeps slots that are mapped afresh from merging with somebody else's mapping.
     size_t size = start + count * stride + page;
@@ -46,7 +46,7 @@ static struct arena *map_arena(size_t stack_size, size_t annex_size, size_t stri
     *arena = (struct arena){
         .start = (char *)arena + start,
         .annexes = (char *)arena + annexes,
-        .stack_size = stack_size,
+        .kind = kind,
         .stride = stride,
         .annex_stride = annex_stride,
         .page_size = page,
@@ -61,11 +61,12 @@ static struct arena *map_arena(size_t stack_size, size_t annex_size, size_t stri
     return arena;
 }
 
-static bool add_arena(struct size_class *class, size_t stack_size, size_t annex_size) {
+static bool add_arena(struct stack_kind kind) {
+    struct size_class *class = class_for(kind);
     // With an odd number of pages in a slot, tops spread over the sets of the TLB. The extra page
     // also makes up for the stagger.
     size_t page = goro__page_size();
-    size_t stride = (round_up(GUARD_SIZE + stack_size, page) + page) | page;
+    size_t stride = (round_up(GUARD_SIZE + kind.size, page) + page) | page;
     // Each arena doubles the class, so a small program reserves little address space.
     size_t count = class->slot_count + 1;
     if (count > MAX_SLOTS) count = MAX_SLOTS;
@@ -73,10 +74,11 @@ static bool add_arena(struct size_class *class, size_t stack_size, size_t annex_
 
     struct arena *arena = NULL;
     for (; count > 0 && !arena; count /= 2) {
-        arena = map_arena(stack_size, annex_size, stride, count);
+        arena = map_arena(kind, stride, count);
     }
     if (!arena) return false;
     class->slot_count += arena->slot_count;
+    class->vacant_count += arena->slot_count;
     list_append(&class->with_room, &arena->link);
     store_relaxed(&arena->next, load_relaxed(&arenas));
     atomic_store(&arenas, arena);
@@ -89,8 +91,17 @@ struct stack goro__stack_in(struct arena *arena, size_t index) {
     return (struct stack){end - index * 5 % STAGGER_LINES * CACHE_LINE, arena};
 }
 
-// Taking the lowest leaves long vacant runs, whose page tables can be freed.
-static size_t take_slot(struct arena *arena) {
+static size_t unpromised(const struct size_class *class) {
+    return class->vacant_count - class->promised;
+}
+
+static struct arena *first_with_room(const struct size_class *class) {
+    return CONTAINER_OF(class->with_room.first, struct arena, link);
+}
+
+// Taking the lowest reuses warm stacks, and leaves long vacant runs whose page tables can be freed.
+static struct stack take_slot(struct size_class *class) {
+    struct arena *arena = first_with_room(class);
     size_t word = 0;
     while (!arena->vacant[word]) {
         word++;
@@ -98,58 +109,82 @@ static size_t take_slot(struct arena *arena) {
     size_t index = word * 64 + (size_t)__builtin_ctzll(arena->vacant[word]);
     arena->vacant[word] &= arena->vacant[word] - 1;
     arena->seen_empty = false;
-    if (--arena->vacant_count == 0) list_remove(&class_of(arena)->with_room, &arena->link);
-    return index;
+    if (--arena->vacant_count == 0) list_remove(&class->with_room, &arena->link);
+    class->vacant_count--;
+    return goro__stack_in(arena, index);
 }
 
-size_t goro__stack_reserve_batch(size_t size, size_t annex_size, struct stack *stacks,
-                                 size_t most) {
-    size = goro__stack_round_size(size);
-    struct size_class *class = class_for(size, annex_size);
+size_t goro__stacks_reserve(struct stack_kind kind, struct stack *stacks, size_t most) {
+    struct size_class *class = class_for(kind);
     size_t count = 0;
     spin_lock(&lock);
-    if (class->with_room.first || add_arena(class, size, annex_size)) {
-        struct arena *arena = CONTAINER_OF(class->with_room.first, struct arena, link);
+    if (unpromised(class) || add_arena(kind)) {
+        struct arena *arena = first_with_room(class);
         // A program with few stacks should not pay for many.
         size_t worthwhile = arena->has_markers ? arena->slot_count / 4 : 1;
         do {
-            stacks[count++] = goro__stack_in(arena, take_slot(arena));
-        } while (count < most && count < worthwhile && arena->vacant_count > 0);
+            stacks[count++] = take_slot(class);
+        } while (count < most && count < worthwhile && arena->vacant_count && unpromised(class));
     }
     spin_unlock(&lock);
     if (count > 1) goro__prepare_batch(stacks, count);
     return count;
 }
 
-int goro__stack_reserve(size_t size, size_t annex_size, struct stack *stack) {
-    return goro__stack_reserve_batch(size, annex_size, stack, 1) ? 0 : -ENOMEM;
+bool goro__stack_promise(struct stack_kind kind) {
+    struct size_class *class = class_for(kind);
+    spin_lock(&lock);
+    bool possible = unpromised(class) || add_arena(kind);
+    class->promised += possible;
+    spin_unlock(&lock);
+    return possible;
 }
 
-void goro__stack_release(struct stack stack) {
-    struct arena *arena = stack.arena;
-    size_t index = slot_of(stack);
+struct stack goro__stack_claim(struct stack_kind kind) {
+    struct size_class *class = class_for(kind);
+    spin_lock(&lock);
+    class->promised--;
+    struct stack stack = take_slot(class);
+    spin_unlock(&lock);
+    return stack;
+}
+
+static void close_slot(struct arena *arena, size_t index) {
     spin_lock(&arena->slots[index].lock);
     // A crowd that thaws only to finish could otherwise outrun the sweep, at a page each.
     if (arena->annex_stride && annex_at(arena, index)->live_size) {
         annex_at(arena, index)->live_size = 0;
-        goro__pages_discard(slot_start(arena, index) + GUARD_SIZE, slot_start(arena, index + 1));
+        goro__pages_discard(slot_limit(arena, index), slot_start(arena, index + 1));
     }
     set_state(arena, index, SLOT_USED);
     spin_unlock(&arena->slots[index].lock);
+}
 
-    spin_lock(&lock);
-    if (arena->vacant_count++ == 0) list_prepend(&class_of(arena)->with_room, &arena->link);
+static void vacate_slot(struct arena *arena, size_t index) {
+    struct size_class *class = class_for(arena->kind);
+    if (arena->vacant_count++ == 0) list_prepend(&class->with_room, &arena->link);
+    class->vacant_count++;
     arena->vacant[index / 64] |= (uint64_t)1 << index % 64;
     unsettle(arena);
+}
+
+void goro__stacks_release(const struct stack *stacks, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        close_slot(stacks[i].arena, slot_of(stacks[i]));
+    }
+    spin_lock(&lock);
+    for (size_t i = 0; i < count; i++) {
+        vacate_slot(stacks[i].arena, slot_of(stacks[i]));
+    }
     spin_unlock(&lock);
 }
 
 size_t goro__stack_size(struct stack stack) {
-    return stack.arena->stack_size;
+    return stack.arena->kind.size;
 }
 
 char *goro__stack_limit(struct stack stack) {
-    return slot_start(stack.arena, slot_of(stack)) + GUARD_SIZE;
+    return slot_limit(stack.arena, slot_of(stack));
 }
 
 void *goro__stack_annex(struct stack stack) {
@@ -203,8 +238,10 @@ void goro__stack_each(void (*visit)(struct stack stack, void *arg), void *arg) {
 // With the lock held. The arena keeps its `next`, for walkers that stand on it.
 static void retire(struct arena *arena, _Atomic(struct arena *) *place) {
     atomic_store(place, load_relaxed(&arena->next));
-    if (arena->vacant_count > 0) list_remove(&class_of(arena)->with_room, &arena->link);
-    class_of(arena)->slot_count -= arena->slot_count;
+    struct size_class *class = class_for(arena->kind);
+    if (arena->vacant_count > 0) list_remove(&class->with_room, &arena->link);
+    class->slot_count -= arena->slot_count;
+    class->vacant_count -= arena->vacant_count;
     arena->next_retired = retired;
     retired = arena;
 }
@@ -216,7 +253,8 @@ void goro__arenas_retire_empty(void) {
             spin_lock(&lock);
             // A new arena may have come first meanwhile.
             bool empty = arena_is_empty(arena) && load_relaxed(place) == arena;
-            bool retires = empty && arena->seen_empty;
+            bool retires = empty && arena->seen_empty &&
+                           unpromised(class_for(arena->kind)) >= arena->slot_count;
             if (retires) retire(arena, place);
             arena->seen_empty = empty;
             spin_unlock(&lock);
@@ -245,6 +283,7 @@ void goro__stack_free_all(void) {
     while (load_relaxed(&arenas)) {
         retire(load_relaxed(&arenas), &arenas);
     }
+    memset(classes, 0, sizeof classes);
     unmap_retired();
     goro__blocks_trim();
 }

@@ -56,7 +56,8 @@ struct arena {
     // These never change.
     char *start; // of the first slot
     char *annexes;
-    size_t stack_size, stride, annex_stride, page_size, mapped_size;
+    struct stack_kind kind;
+    size_t stride, annex_stride, page_size, mapped_size;
     size_t slot_count;
     bool has_markers; // the kernel makes guards in the page table
 
@@ -105,6 +106,11 @@ static inline bool arena_is_empty(const struct arena *arena) {
 // Where the slot's guard begins, and the slot before it ends.
 static inline char *slot_start(const struct arena *arena, size_t index) {
     return arena->start + index * arena->stride;
+}
+
+// Where its guard ends.
+static inline char *slot_limit(const struct arena *arena, size_t index) {
+    return slot_start(arena, index) + GUARD_SIZE;
 }
 
 static inline size_t slot_holding(const struct arena *arena, const void *address) {

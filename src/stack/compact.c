@@ -191,8 +191,7 @@ bool goro__stack_serve_fault(const void *address) {
     goro__arenas_pin();
     struct arena *arena = goro__arena_holding(address);
     size_t index = arena ? slot_holding(arena, address) : 0;
-    bool served = arena && arena->annex_stride &&
-                  (const char *)address >= slot_start(arena, index) + GUARD_SIZE;
+    bool served = arena && arena->annex_stride && (const char *)address >= slot_limit(arena, index);
     if (served) {
         spin_lock(&lock);
         thaw(arena, index);

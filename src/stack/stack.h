@@ -14,6 +14,13 @@
 
 enum { STACK_BATCH = 32 };
 
+struct stack_kind {
+    size_t size; // in range, and rounded
+    // Makes the stack compact: it has this much memory on the side, for what must stay within
+    // reach. All compact stacks have the same.
+    size_t annex_size;
+};
+
 struct stack {
     char *top;           // aligned to a cache line
     struct arena *arena; // where it was carved from
@@ -43,16 +50,20 @@ struct warden {
 // The size that a request for `size` bytes is rounded up to.
 size_t goro__stack_round_size(size_t size);
 
-// Reserves at least `size` bytes, which must be in range. Returns 0 or a negative errno value.
-// With an `annex_size`, which must always be the same, the stack is compact: it has that much
-// memory on the side, for what must stay within reach.
-int goro__stack_reserve(size_t size, size_t annex_size, struct stack *stack);
-
 // Reserves up to `most` stacks, which is STACK_BATCH at most, as far as it is cheaper to make them
 // ready together. Returns how many, which is 0 if out of memory.
-size_t goro__stack_reserve_batch(size_t size, size_t annex_size, struct stack *stacks, size_t most);
+size_t goro__stacks_reserve(struct stack_kind kind, struct stack *stacks, size_t most);
 
-void goro__stack_release(struct stack stack);
+// Makes sure that one later claim will succeed, or returns false if out of memory. It sets no
+// particular stack aside, so users that run one after another share a warm one.
+bool goro__stack_promise(struct stack_kind kind);
+struct stack goro__stack_claim(struct stack_kind kind);
+
+void goro__stacks_release(const struct stack *stacks, size_t count);
+
+static inline void stack_release(struct stack stack) {
+    goro__stacks_release(&stack, 1);
+}
 
 size_t goro__stack_size(struct stack stack);
 

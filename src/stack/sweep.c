@@ -66,7 +66,7 @@ struct batch {
 };
 
 static struct iovec pages_below(struct arena *arena, size_t index, char *address) {
-    char *limit = slot_start(arena, index) + GUARD_SIZE;
+    char *limit = slot_limit(arena, index);
     char *end = page_start(arena, address);
     return (struct iovec){limit, end > limit ? (size_t)(end - limit) : 0};
 }

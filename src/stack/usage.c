@@ -30,7 +30,7 @@ static size_t resident_in(struct window *window, size_t index) {
     size_t frozen = goro__stack_frozen_size(goro__stack_in(arena, index));
     if (frozen) return frozen;
     size_t size = 0;
-    for (char *page = slot_start(arena, index) + GUARD_SIZE; page < slot_start(arena, index + 1);
+    for (char *page = slot_limit(arena, index); page < slot_start(arena, index + 1);
          page += arena->page_size) {
         if (is_present(window, page)) size += arena->page_size;
     }
@@ -57,7 +57,7 @@ struct stack_count goro__stacks_reserved(void) {
     FOR_EACH_ARENA(arena) {
         size_t count = arena->slot_count - peek(arena->vacant_count);
         total.count += count;
-        total.size += count * arena->stack_size;
+        total.size += count * arena->kind.size;
     }
     goro__arenas_unpin();
     return total;

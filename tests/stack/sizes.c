@@ -1,6 +1,8 @@
 // Choosing sizes, measuring them, and what happens when the system refuses.
 #include "stacks.h"
 
+#include "stack/stack.h"
+
 #include <sys/resource.h>
 
 static void run_to_end(goro_options options, size_t bytes) {
@@ -28,6 +30,30 @@ CHILD_PLAIN(lowers_the_default) {
 
 TEST_PLAIN_ONCE(the_call_overrides_the_variable) {
     CHECK_CHILD(lowers_the_default, 2, "Its stack is 32 KiB", "GORO_STACK=1M");
+}
+
+static void note_frame(uintptr_t *frame, goro_wg *group) {
+    *frame = (uintptr_t)__builtin_frame_address(0);
+    goro_wg_done(group);
+}
+GORO_FUNC(note_frame, uintptr_t *, goro_wg *);
+
+TEST_ONCE(goroutines_of_one_size_that_run_in_turn_share_a_stack) {
+    goro_maxprocs(1);
+    uintptr_t frames[100];
+    goro_wg group = {0};
+    goro_wg_add(&group, LENGTH(frames));
+    for (size_t i = 0; i < LENGTH(frames); i++) {
+        goro_options options = {.stack_size = 64 * KIB};
+        CHECK_EQ(goro_go_with(&options, note_frame(&frames[i], &group)), 0);
+    }
+    goro_wg_wait(&group);
+    // One that loses its processor keeps its stack meanwhile.
+    size_t repeats = 0;
+    for (size_t i = 1; i < LENGTH(frames); i++) {
+        repeats += frames[i] == frames[i - 1];
+    }
+    CHECK(repeats > LENGTH(frames) / 2);
 }
 
 static void stay_shallow(void) {}
@@ -102,6 +128,22 @@ TEST_BOTH_GUARDS(a_refused_stack_is_an_error_and_the_room_that_is_left_can_be_us
     struct crowd crowd = {0};
     crowd_grow(&crowd, (goro_options){0}, getpagesize() == 4096 ? 780 : 520);
     crowd_dismiss(&crowd);
+}
+
+TEST_PLAIN_ONCE(a_promised_stack_outlasts_sweeps) {
+    struct stack_kind kind = {.size = MIB};
+    struct stack stacks[10];
+    for (size_t i = 0; i < LENGTH(stacks); i++) {
+        CHECK(goro__stack_promise(kind));
+    }
+    for (int i = 0; i < 5; i++) {
+        goro__stack_sweep(NULL); // no stack is open, so it needs no warden
+    }
+    for (size_t i = 0; i < LENGTH(stacks); i++) {
+        stacks[i] = goro__stack_claim(kind);
+        stacks[i].top[-1] = 1;
+    }
+    CHECK_EQ(goro__stacks_reserved().count, LENGTH(stacks));
 }
 
 CHILD(parks_too_many) {

@@ -105,19 +105,21 @@ static int spawn_with(goro_options options, struct origin origin, const void *ar
     if (stack_size && (stack_size < STACK_SIZE_MIN || stack_size > STACK_SIZE_MAX)) return -EINVAL;
     goro__start();
     if (tool_is_attached()) options.compact = false; // the tools must be able to read each stack
-    bool own_stack = stack_size && goro__stack_round_size(stack_size) != goro__settings.stack_size;
+    if (stack_size) stack_size = goro__stack_round_size(stack_size);
+    bool own_stack = stack_size && stack_size != goro__settings.stack_size;
     if (options.name || own_stack || join || !fits_in_job(origin.func)) {
         origin.extras = make_extras(options.name, origin.func, args);
         if (!origin.extras) return -ENOMEM;
+        origin.extras->stack_size = stack_size;
     }
 
     struct machine *m = enter();
     if (join) origin.extras->joiner = m->g;
     uint32_t flags = (own_stack ? TASK_OWN_STACK : 0) | (options.compact ? TASK_COMPACT : 0);
-    size_t annex_size = options.compact ? sizeof(struct compact_goroutine) : 0;
-    int error = own_stack ? goro__stack_reserve(stack_size, annex_size, &origin.extras->stack) : 0;
+    struct stack_kind kind = stack_kind_of(stack_size, options.compact);
+    int error = !own_stack || goro__stack_promise(kind) ? 0 : -ENOMEM;
     if (!error && !spawn(m, origin, args, flags)) {
-        if (own_stack) goro__stack_release(origin.extras->stack);
+        if (own_stack) stack_release(goro__stack_claim(kind));
         error = -ENOMEM;
     }
     if (!error && join) {

@@ -80,7 +80,8 @@ static struct goroutine *new_record(struct machine *m, struct stack stack, uint3
 struct goroutine *goro__stack_for_job(struct machine *m, struct task *job) {
     uint32_t compact = job->flags & TASK_COMPACT;
     if (job->flags & TASK_OWN_STACK) {
-        return new_record(m, job_of(job)->origin.extras->stack, compact);
+        size_t size = job_of(job)->origin.extras->stack_size;
+        return new_record(m, goro__stack_claim(stack_kind_of(size, compact)), compact);
     }
     struct free_list *cache = &m->p->stacks;
     if (!compact && cache->first) {
@@ -91,9 +92,9 @@ struct goroutine *goro__stack_for_job(struct machine *m, struct task *job) {
 
     struct stack stacks[STACK_BATCH];
     _Static_assert(STACKS_CACHED / 2 <= STACK_BATCH, "half a cache is one batch");
-    size_t count = goro__stack_reserve_batch(
-        goro__settings.stack_size, compact ? sizeof(struct compact_goroutine) : 0, stacks,
-        compact || goro__settings.measures_stacks ? 1 : STACKS_CACHED / 2);
+    size_t count =
+        goro__stacks_reserve(stack_kind_of(goro__settings.stack_size, compact), stacks,
+                             compact || goro__settings.measures_stacks ? 1 : STACKS_CACHED / 2);
     if (count == 0) {
         goro__fatal("out of memory: the system refused a stack of %zu KiB; %s",
                     goro__settings.stack_size >> 10, goro__memory_limit());
@@ -118,7 +119,9 @@ bool goro__stack_finish(struct goroutine *g) {
 }
 
 void goro__release_stacks(struct processor *p, size_t count) {
-    for (; count > 0; count--) {
-        goro__stack_release(goroutine_of(free_list_pop(&p->stacks))->stack);
+    struct stack stacks[STACKS_CACHED];
+    for (size_t i = 0; i < count; i++) {
+        stacks[i] = goroutine_of(free_list_pop(&p->stacks))->stack;
     }
+    goro__stacks_release(stacks, count);
 }

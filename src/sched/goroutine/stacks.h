@@ -13,6 +13,10 @@ struct compact_goroutine {
     void *wait_records[2]; // blocks; see compact_wait.c
 };
 
+static inline struct stack_kind stack_kind_of(size_t size, bool compact) {
+    return (struct stack_kind){size, compact ? sizeof(struct compact_goroutine) : 0};
+}
+
 // The warden's side of the protocol in stack/watch.h. `m` is the caller's, or NULL.
 struct stack_warden {
     struct warden warden;

@@ -68,7 +68,7 @@ static struct task *run(struct machine *m, struct task *task) {
         resume(m, &m->scheduler, g, context);
     }
     if (unlikely(fiber)) goro__observe_return(m, fiber);
-    if (m->finished) goro__stack_release(m->finished->stack);
+    if (m->finished) stack_release(m->finished->stack);
     m->finished = NULL;
     return m->picked;
 }
