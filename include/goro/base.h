@@ -7,8 +7,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// Marks a function that the shared library exports.
+// Marks a function that the shared library exports. `noplt` saves each call of it a jump.
+#if __has_attribute(noplt)
+#define GORO_API __attribute__((visibility("default"), noplt))
+#else
 #define GORO_API __attribute__((visibility("default")))
+#endif
 
 #ifdef __cplusplus
 #define GORO_BEGIN_DECLS extern "C" {
