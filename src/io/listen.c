@@ -66,7 +66,7 @@ static long accept_one(goro_ctx *ctx, goro_fd listener, struct nature *nature) {
     long result = goro__operation_begin(&op, ctx, listener, READING);
     if (result) return result;
     do {
-        result = goro__operation_call(&op, SYS_accept4, 0, 0, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        result = operation_call(&op, SYS_accept4, 0, 0, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (spoils_one_connection(result)) result = -EINTR;
     } while (operation_again(&op, &result));
     *nature = (struct nature){.number = (int)result,

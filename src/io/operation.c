@@ -132,9 +132,9 @@ void goro__operation_end(struct operation *op) {
     goro__descriptor_release_locked(m, d);
 }
 
-long goro__operation_call(const struct operation *op, long number, long a, long b, long c) {
+long goro__operation_call_blocking(const struct operation *op, long number, long a, long b,
+                                   long c) {
     const struct nature *nature = op->nature;
-    if (!nature->may_block) return SYSTEM_CALL(number, nature->transfer_number, a, b, c);
     // The call has the turn, so only another holder of the descriptor can spoil this answer.
     if (nature->kind != KIND_FILE &&
         !goro__events_now(nature->number, op->direction == READING ? POLLIN : POLLOUT)) {

@@ -11,6 +11,7 @@
 #define GORO_IO_OPERATION_H
 
 #include "io/descriptor.h"
+#include "platform/direct_call.h"
 
 struct operation {
     goro_ctx *ctx;
@@ -37,9 +38,15 @@ int goro__operation_check(const struct operation *op);
 
 void goro__operation_end(struct operation *op);
 
-// Makes a system call that takes no flag against waiting. On a descriptor that may block, it
-// returns -EAGAIN instead unless that is ready.
-long goro__operation_call(const struct operation *op, long number, long a, long b, long c);
+// For a descriptor that may block: makes the system call if that is ready, or returns -EAGAIN.
+long goro__operation_call_blocking(const struct operation *op, long number, long a, long b, long c);
+
+// Makes a system call that takes no flag against waiting.
+static ALWAYS_INLINE long operation_call(const struct operation *op, long number, long a, long b,
+                                         long c) {
+    if (op->nature->may_block) return goro__operation_call_blocking(op, number, a, b, c);
+    return direct_call(number, op->nature->transfer_number, a, b, c, 0, 0);
+}
 
 // Says whether to repeat the system call that gave *result, having waited if need be. If the wait
 // fails, that becomes the result.

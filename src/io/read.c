@@ -23,7 +23,7 @@ enum { LARGEST_READ = 1 << 30 };
 static long read_once(struct operation *op, void *buffer, size_t size, goro_addr *from) {
     const struct nature *nature = op->nature;
     if (unlikely(nature->kind != KIND_SOCKET) && !from) {
-        return goro__operation_call(op, SYS_read, (long)buffer, (long)size, 0);
+        return operation_call(op, SYS_read, (long)buffer, (long)size, 0);
     }
     if (from) from->length = sizeof from->storage;
     long result = direct_call(SYS_recvfrom, nature->number, (long)buffer, (long)size, MSG_DONTWAIT,

@@ -10,7 +10,8 @@
 
 enum {
     SEND_FLAGS = MSG_DONTWAIT | MSG_NOSIGNAL,
-    TERMINAL_ROOM = 256, // what a terminal that is ready for writing takes without waiting
+    WRITE_NO_SIGNAL = 0x100, // RWF_NOSIGNAL, which libc's headers may lack
+    TERMINAL_ROOM = 256,     // what a terminal that is ready for writing takes without waiting
 };
 
 // What is still to be written.
@@ -40,14 +41,14 @@ static ALWAYS_INLINE long send_pieces(int number, const struct iovec *pieces, si
     return direct_call(SYS_sendmsg, number, (long)&message, SEND_FLAGS, 0, 0, 0);
 }
 
-// A pipe has no MSG_NOSIGNAL. But the signal goes to the thread that wrote, so the thread can block
-// it meanwhile and then take it. The goroutine keeps its thread throughout.
-static NOINLINE long write_pipe(const struct operation *op, const struct iovec *pieces,
-                                size_t count) {
+// The signal goes to the thread that wrote, so the thread can block it meanwhile and then take it.
+// The goroutine keeps its thread throughout.
+static NOINLINE long write_with_sigpipe_blocked(const struct operation *op,
+                                                const struct iovec *pieces, size_t count) {
     uint64_t signal = UINT64_C(1) << (SIGPIPE - 1), blocked = 0, pending = 0;
     SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &signal, &blocked, sizeof signal);
     if (blocked & signal) SYSTEM_CALL(SYS_rt_sigpending, &pending, sizeof pending);
-    long result = goro__operation_call(op, SYS_writev, (long)pieces, (long)count, 0);
+    long result = operation_call(op, SYS_writev, (long)pieces, (long)count, 0);
     if (result == -EPIPE && !(pending & signal)) {
         SYSTEM_CALL(SYS_rt_sigtimedwait, &signal, NULL, &(struct timespec){0}, sizeof signal);
     }
@@ -55,6 +56,19 @@ static NOINLINE long write_pipe(const struct operation *op, const struct iovec *
         SYSTEM_CALL(SYS_rt_sigprocmask, SIG_UNBLOCK, &signal, NULL, sizeof signal);
     }
     return result;
+}
+
+// Since Linux 6.18 a flag keeps SIGPIPE away, which saves two system calls in three.
+static ALWAYS_INLINE long write_pipe(const struct operation *op, const struct iovec *pieces,
+                                     size_t count) {
+    static _Atomic bool flag_refused;
+    if (!op->nature->may_block && !load_relaxed(&flag_refused)) {
+        long result = direct_call(SYS_pwritev2, op->nature->transfer_number, (long)pieces,
+                                  (long)count, -1, 0, WRITE_NO_SIGNAL);
+        if (likely(result != -EOPNOTSUPP && result != -ENOSYS && result != -EPERM)) return result;
+        store_relaxed(&flag_refused, true);
+    }
+    return write_with_sigpipe_blocked(op, pieces, count);
 }
 
 // The most that one system call may be given, if it is not to wait in the kernel.
@@ -80,7 +94,7 @@ static ALWAYS_INLINE long write_once(const struct operation *op, const struct re
 
     if (likely(nature->kind == KIND_SOCKET)) return send_pieces(nature->number, pieces, count);
     if (nature->kind == KIND_PIPE) return write_pipe(op, pieces, count);
-    return goro__operation_call(op, SYS_writev, (long)pieces, (long)count, 0);
+    return operation_call(op, SYS_writev, (long)pieces, (long)count, 0);
 }
 
 static ALWAYS_INLINE int write_all(struct operation *op, struct remainder rest, size_t *total) {

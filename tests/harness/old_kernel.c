@@ -1,5 +1,5 @@
 // old_kernel PROGRAM [ARGUMENT...] runs a program, and all that it starts, as on a kernel that has
-// no guard markers, no membarrier and no epoll timeouts finer than a millisecond.
+// no guard markers, no membarrier, no RWF_NOSIGNAL and no epoll timeouts finer than a millisecond.
 #include "stack/pages.h"
 
 #include <errno.h>
@@ -25,6 +25,7 @@ int main(int argc, char **argv) {
         REFUSE(SYS_membarrier, ENOSYS),
         REFUSE(SYS_epoll_pwait2, ENOSYS),
         REFUSE(SYS_process_madvise, ENOSYS),
+        REFUSE(SYS_pwritev2, EOPNOTSUPP),
         UNLESS(SYS_madvise, 3),
         LOAD(args[2]),
         REFUSE(ADVICE_GUARD, EINVAL),
