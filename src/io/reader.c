@@ -1,6 +1,8 @@
 // The unread bytes are buffer[start..end).
 #include <goro/reader.h>
 
+#include "platform/compiler.h"
+
 #include <goro/context.h>
 
 #include <string.h>
@@ -83,23 +85,42 @@ void goro_reader_skip(goro_reader *reader, size_t size) {
     reader->start += size;
 }
 
-ssize_t goro_reader_until(goro_ctx *ctx, goro_reader *reader, char delimiter, char **data) {
-    for (size_t searched = 0;;) {
-        ssize_t available = goro_reader_peek(ctx, reader, searched + 1, data);
-        if (available < 0) return available;
-        size_t size = (size_t)available;
-        const char *found = memchr(*data + searched, delimiter, size - searched);
-        if (found || size == searched) {
-            if (found) size = (size_t)(found - *data) + 1;
-            reader->start += size;
-            return (ssize_t)size;
-        }
-        searched = size;
+// Searches the unread bytes from `from` on. Returns how many lead up to and include the delimiter,
+// or 0 if it is not there.
+static size_t search(const goro_reader *reader, size_t from, char delimiter) {
+    const char *unread = reader->buffer + reader->start;
+    const char *found = memchr(unread + from, delimiter, buffered(reader) - from);
+    return found ? (size_t)(found - unread) + 1 : 0;
+}
+
+// Reads until the delimiter has come or the input ends, and returns the length up to there.
+static NOINLINE ssize_t await_delimiter(goro_ctx *ctx, goro_reader *reader, char delimiter) {
+    for (;;) {
+        size_t searched = buffered(reader);
+        if (searched == reader->capacity) return -EMSGSIZE;
+        ssize_t result = fill(ctx, reader);
+        if (result <= 0) return result ? result : (ssize_t)searched;
+        size_t size = search(reader, searched, delimiter);
+        if (size) return (ssize_t)size;
     }
 }
 
+static ALWAYS_INLINE ssize_t take_until(goro_ctx *ctx, goro_reader *reader, char delimiter,
+                                        char **data) {
+    ssize_t size = ctx ? goro_ctx_err(ctx) : 0;
+    if (!size) size = (ssize_t)search(reader, 0, delimiter);
+    if (!size) size = await_delimiter(ctx, reader, delimiter);
+    *data = size < 0 ? NULL : reader->buffer + reader->start;
+    if (size > 0) reader->start += (size_t)size;
+    return size;
+}
+
+ssize_t goro_reader_until(goro_ctx *ctx, goro_reader *reader, char delimiter, char **data) {
+    return take_until(ctx, reader, delimiter, data);
+}
+
 ssize_t goro_reader_line(goro_ctx *ctx, goro_reader *reader, char **line) {
-    ssize_t size = goro_reader_until(ctx, reader, '\n', line);
+    ssize_t size = take_until(ctx, reader, '\n', line);
     if (size < 0) return size;
     // Where there is no newline to overwrite, `fill` has found the end of the input with room left.
     char *end = *line + size;
