@@ -45,7 +45,7 @@ static void *allocate(size_t size) {
 
 // Makes ctx say all that its parent does.
 static void inherit(goro_ctx *ctx, goro_ctx *parent) {
-    goro__channel_init(&ctx->head.own, 0, 0, ctx, destroy);
+    ctx->head.own.object = (struct object){1, destroy}; // only a scope uses the rest of `own`
     ctx->head.done = context_done(parent);
     ctx->parent = parent;
     ctx->bindings = bindings_of(parent);
@@ -55,6 +55,7 @@ static void inherit(goro_ctx *ctx, goro_ctx *parent) {
 }
 
 void goro__scope_init(struct scope *scope, goro_ctx *parent) {
+    goro__channel_init(&scope->ctx.head.own, 0, 0, scope, destroy);
     inherit(&scope->ctx, parent);
     scope->ctx.head.done = &scope->ctx.head.own;
     scope->listed = false;
@@ -142,10 +143,17 @@ goro_recv_chan(goro_unit) goro_ctx_done(goro_ctx *ctx) {
     return (goro_recv_chan(goro_unit))context_done(ctx);
 }
 
-int goro_ctx_err(goro_ctx *ctx) {
+static NOINLINE int error_slowly(goro_ctx *ctx) {
     simulation_point();
     struct scope *scope = scope_if_cancelled(ctx);
     return scope ? load_relaxed(&scope->error) : 0;
+}
+
+// Loops poll this, so the usual answer takes no stack frame and no jump.
+int goro_ctx_err(goro_ctx *ctx) {
+    if (unlikely(simulating())) return error_slowly(ctx);
+    if (unlikely(!ctx || !ctx->head.done)) return 0;
+    return unlikely(peek(ctx->head.done->closed)) ? error_slowly(ctx) : 0;
 }
 
 int goro_ctx_cause(goro_ctx *ctx) {
