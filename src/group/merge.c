@@ -1,18 +1,19 @@
 // Merging: one goroutine for each input forwards its values to the output.
 //
-// The forwarders hold no reference to the output, so that its last release can tell them that
-// nobody listens. They keep the memory through `holds` instead.
+// The forwarders hold no reference to the output, so that its last release can end the merge. They
+// keep the memory through `holds` instead. That release leaves a goroutine to discard what is in
+// transit, so a forwarder's send never needs a way out.
 #include <goro.h>
 
 #include "chan/edges.h"
 #include "platform/cpu.h"
+#include "time/later.h"
 
 #include <stdlib.h>
 
 struct merge {
     struct channel output;
     goro_ctx *taking;          // cancelled when no more is to be taken from the inputs
-    goro_ctx *listening;       // cancelled by the output's last release
     _Atomic size_t forwarders; // the last to end closes the output
     _Atomic int holds;         // one for the output's references, and one for the forwarders
     char in_transit[];         // an element for each input
@@ -23,16 +24,25 @@ static void let_go(struct merge *merge) {
     if (atomic_fetch_sub(&merge->holds, 1) != 1) return;
     race_acquire(&merge->holds);
     goro_release(merge->taking);
-    goro_release(merge->listening);
     goro__edges_forget(&merge->output);
     free(merge);
 }
 
+static void discard(void *packed) {
+    struct merge *merge = *(struct merge **)packed;
+    while (goro_chan_recv(&merge->output, NULL)) {}
+    let_go(merge);
+}
+
 static void abandon(struct object *object) {
+    static const goro_func func = {discard, NULL, "goro_merge", sizeof(void *), alignof(void *)};
     struct merge *merge = CONTAINER_OF(object, struct merge, output.object);
     goro_ctx_cancel(merge->taking);
-    goro_ctx_cancel(merge->listening);
-    let_go(merge);
+    if (!atomic_load(&merge->forwarders)) return let_go(merge);
+    struct machine *m = enter_started();
+    bool spawned = goro__spawn_inside(m, &func, (const void *)&merge, GORO__SITE);
+    leave(m);
+    if (!spawned) discard((void *)&merge); // out of memory, so the caller has to wait for the end
 }
 
 static void end_forwarder(struct merge *merge) {
@@ -50,15 +60,22 @@ struct forwarder {
     void *value;
 };
 
+// Returns false once there is no more to take. All forwarders share the done channel, so it is
+// left alone while the input has a value ready.
+static bool take(const struct forwarder *self) {
+    goro_ctx *taking = self->merge->taking;
+    if (goro_ctx_err(taking)) return false;
+    goro_case cases[] = {{.op = GORO_RECV, .chan = self->input, .value = self->value},
+                         {.op = GORO_DEFAULT}};
+    if (goro_select_array(cases, 2) == 0) return cases[0].ok;
+    cases[1] = goro_recv_case(goro_ctx_done(taking), NULL);
+    return goro_select_array(cases, 2) == 0 && cases[0].ok;
+}
+
 static void forward(void *packed) {
-    struct forwarder *self = packed;
-    struct merge *merge = self->merge;
-    goro_case take[] = {{.op = GORO_RECV, .chan = self->input, .value = self->value},
-                        goro_recv_case(goro_ctx_done(merge->taking), NULL)};
-    goro_case give[] = {{.op = GORO_SEND, .chan = &merge->output, .value = self->value},
-                        goro_recv_case(goro_ctx_done(merge->listening), NULL)};
-    while (!goro_ctx_err(merge->taking) && goro_select_array(take, 2) == 0 && take[0].ok) {
-        goro_select_array(give, 2);
+    const struct forwarder *self = packed;
+    while (take(self)) {
+        goro_chan_send(&self->merge->output, self->value);
     }
 }
 
@@ -97,15 +114,12 @@ void *goro_chan_merge(goro_ctx *ctx, const void *inputs, size_t count, size_t el
     // Each step may panic, so what has been made is held by a deferred release until the end.
     goro_ctx *taking = goro_with_cancel(ctx);
     goro_defer_release(taking);
-    goro_ctx *listening = goro_with_cancel(NULL);
-    goro_defer_release(listening);
     size_t stride = round_up(element_size, CACHE_LINE), size;
     bool fits = !__builtin_mul_overflow(count, stride, &size) && size <= PTRDIFF_MAX / 2;
     struct merge *merge = fits ? malloc(sizeof *merge + size) : NULL;
     if (!merge) goro_panic("out of memory for a merge");
     goro__channel_init(&merge->output, element_size, 0, merge, abandon);
     merge->taking = goro_retain(taking);
-    merge->listening = goro_retain(listening);
     atomic_init(&merge->forwarders, 1);
     atomic_init(&merge->holds, 2);
     goro_defer(goro_object_release(&merge->output));

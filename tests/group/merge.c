@@ -73,6 +73,34 @@ TEST(releasing_the_output_ends_the_merge) {
     goro_recv(freed);
 }
 
+static void abandon_a_merge(void *unused) {
+    (void)unused;
+    chan(goro_unit) freed = goro_make(goro_unit, 0);
+    goro_defer_release(freed);
+    goro_ctx *ctx = witness(NULL, freed);
+    chan(int) inputs[MOST_INPUTS];
+    for (size_t i = 0; i < MOST_INPUTS; i++) {
+        inputs[i] = goro_make(int, 2);
+        for (size_t left = test_random_below(3); left > 0; left--) {
+            goro_send(inputs[i], 1);
+        }
+        if (test_random_below(4)) goro_close(inputs[i]);
+    }
+    recv_chan(int) merged = goro_merge(ctx, inputs, MOST_INPUTS);
+    for (size_t i = 0; i < MOST_INPUTS; i++) {
+        goro_release(inputs[i]);
+    }
+    goro_release(ctx);
+    if (test_random_below(2)) goro_sleep(moment());
+    goro_release(merged);
+    goro_recv(freed);
+}
+
+TEST(stress_a_merge_ends_whenever_its_output_is_released) {
+    poison_freed_memory();
+    run_crowd(abandon_a_merge, NULL);
+}
+
 TEST(done_channels_can_be_merged) {
     goro_ctx *first = goro_with_cancel(NULL), *second = goro_with_cancel(NULL);
     recv_chan(goro_unit) inputs[] = {goro_ctx_done(first), goro_ctx_done(second)};
