@@ -31,8 +31,11 @@ GORO_END_DECLS
 // ends the delivery. A signal that is already in the channel is not added again, so a flood of one
 // never crowds out another.
 #define goro_signal_chan(chan, ...) \
-    goro_signal_chan_list(_Generic((chan), goro_recv_chan(int) *: (chan)), \
-                          (const int[]){__VA_ARGS__, 0})
+    ({ \
+        _Static_assert(GORO__SAME(__typeof__(chan), goro_recv_chan(int) *), \
+                       "goro: signals need the address of a recv_chan(int)"); \
+        goro_signal_chan_list(chan, (const int[]){__VA_ARGS__, 0}); \
+    })
 
 // goro_signal_ctx(parent, &ctx, SIGINT, SIGTERM) stores a new child of `parent` that the first of
 // those signals cancels. Once it is cancelled, for any reason, it stops asking for them, so a
