@@ -17,17 +17,6 @@ static struct pair terminal_pair(bool raw) {
     return (struct pair){adopt(terminal), adopt(master)};
 }
 
-// Without a spare descriptor, goro cannot open the ends again with flags of its own.
-static struct pair pipe_without_twins(void) {
-    close_pair(pipe_pair()); // starts the poller
-    int ends[2];
-    CHECK_EQ(pipe(ends), 0);
-    exhaust_descriptors();
-    struct pair pair = {adopt(ends[0]), adopt(ends[1])};
-    restore_descriptors();
-    return pair;
-}
-
 static void check_waits_without_changing_flags(struct pair pair) {
     CHECK_EQ(result_of(start_read(soon(), pair.near)), -ETIMEDOUT);
     pending reading = start_read(NULL, pair.near);
@@ -53,11 +42,11 @@ static void check_waits_without_changing_flags(struct pair pair) {
 
 TEST(blocking_sockets_and_pipes_park_only_the_goroutine) {
     close_pair(pipe_pair());
-    int before = open_descriptors();
+    size_t before = lasting_descriptors(getpid());
     check_waits_without_changing_flags(unix_pair(SOCK_STREAM));
     check_waits_without_changing_flags(pipe_pair());
     check_waits_without_changing_flags(pipe_without_twins());
-    CHECK_EQ(open_descriptors(), before);
+    CHECK_EQ(lasting_descriptors(getpid()), before);
 }
 
 TEST(both_ends_of_a_terminal_park_only_the_goroutine) {
@@ -118,7 +107,7 @@ TEST_ONCE(a_descriptor_is_adopted_once_and_borrowed_at_will) {
     int ends[2];
     CHECK_EQ(pipe(ends), 0);
     goro_fd writer = adopt(ends[1]), fd;
-    int before = open_descriptors();
+    size_t before = lasting_descriptors(getpid());
     CHECK_EQ(goro_fd_adopt(ends[1], &fd), -EBUSY);
     CHECK_EQ(goro_fd_borrow(-1, &fd), -EBADF);
     for (int i = 0; i < 2; i++) {
@@ -127,7 +116,7 @@ TEST_ONCE(a_descriptor_is_adopted_once_and_borrowed_at_will) {
         expect_text(fd, "lent");
         CHECK_EQ(goro_fd_close(fd), 0);
     }
-    CHECK_EQ(open_descriptors(), before);
+    CHECK_EQ(lasting_descriptors(getpid()), before);
 }
 
 TEST_ONCE(a_descriptor_may_have_a_high_number) {

@@ -94,7 +94,7 @@ TEST(a_closed_socket_that_a_duplicate_keeps_alive_brings_no_events) {
 }
 
 TEST_PLAIN(shutdown_closes_descriptors_and_old_handles_stay_closed) {
-    int before = open_descriptors();
+    size_t before = lasting_descriptors(getpid());
     struct pair old = {{0}, {0}};
     for (int round = 0; round < 5; round++) {
         struct pair pair = tcp_pair();
@@ -104,7 +104,7 @@ TEST_PLAIN(shutdown_closes_descriptors_and_old_handles_stay_closed) {
         expect_text(pair.near, "again");
         recv_chan(goro_unit) readable = goro_fd_ready(pair.near, GORO_READABLE);
         CHECK_EQ(goro_shutdown(GORO_MINUTE, NULL, NULL), 0);
-        CHECK_EQ(open_descriptors(), before);
+        CHECK_EQ(lasting_descriptors(getpid()), before);
         CHECK(!goro_recv_ok(readable, NULL));
         goro_release(readable);
         check_is_closed(pair.near);

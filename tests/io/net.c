@@ -69,18 +69,18 @@ TEST_ONCE(a_dial_gets_past_an_address_that_does_not_answer) {
     rename_host(&server, "[::1]");
     server = listen_on("tcp", server.address);
     rename_host(&server, "");
-    int before = open_descriptors();
+    size_t before = lasting_descriptors(getpid());
     talk(connect_to(&server, "tcp"));
-    CHECK_EQ(open_descriptors(), before);
+    CHECK_EQ(lasting_descriptors(getpid()), before);
 }
 
 TEST(a_dial_times_out_and_leaves_nothing_open) {
     struct server silent = listen_on("tcp", "127.0.0.1:0");
     fill_queue(&silent);
-    int before = open_descriptors();
+    size_t before = lasting_descriptors(getpid());
     goro_fd fd;
     CHECK_EQ(goro_dial(soon(), "tcp", silent.address, &fd), -ETIMEDOUT);
-    CHECK_EQ(open_descriptors(), before);
+    CHECK_EQ(lasting_descriptors(getpid()), before);
 }
 
 TEST_ONCE(refusals_and_ports_in_use_are_errors) {
@@ -90,10 +90,10 @@ TEST_ONCE(refusals_and_ports_in_use_are_errors) {
     // An open connection keeps the port from going to anybody else.
     struct pair pair = connect_to(&server, "tcp");
     goro_fd_close(server.fd);
-    int before = open_descriptors();
+    size_t before = lasting_descriptors(getpid());
     CHECK_EQ(goro_dial(NULL, "tcp", server.address, &fd), -ECONNREFUSED);
     CHECK_EQ(fd.id, 0);
-    CHECK_EQ(open_descriptors(), before);
+    CHECK_EQ(lasting_descriptors(getpid()), before);
     CHECK_EQ(goro_accept(NULL, pair.near, &fd), -EINVAL);
 }
 

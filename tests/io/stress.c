@@ -59,7 +59,7 @@ GORO_FUNC(consume, goro_fd, size_t, uint64_t, goro_wg *);
 
 TEST(streams_arrive_whole_through_timeouts_at_both_ends) {
     struct server server = listen_on("tcp", "127.0.0.1:0");
-    int before = open_descriptors();
+    size_t before = lasting_descriptors(getpid());
     for (int round = 0; round < 4 * rounds(); round++) {
         goro_wg wg = {0};
         for (int i = 0; i < 12; i++) {
@@ -73,7 +73,7 @@ TEST(streams_arrive_whole_through_timeouts_at_both_ends) {
         }
         goro_wg_wait(&wg);
     }
-    CHECK_EQ(open_descriptors(), before);
+    CHECK_EQ(lasting_descriptors(getpid()), before);
 }
 
 enum { SLOTS = 4, WORKERS = 8, STEPS = 500 };
@@ -135,7 +135,7 @@ GORO_FUNC(meddle, uint64_t, goro_wg *, goro_wg *);
 
 TEST(calls_that_race_with_close_never_reach_another_descriptor) {
     close_pair(pipe_pair());
-    int before = open_descriptors();
+    size_t before = lasting_descriptors(getpid());
     goro_wg readers = {0}, workers = {0};
     goro_wg_add(&workers, WORKERS);
     for (int i = 0; i < WORKERS; i++) {
@@ -147,5 +147,5 @@ TEST(calls_that_race_with_close_never_reach_another_descriptor) {
     }
     goro_wg_wait(&readers);
     CHECK(delivered > 0);
-    CHECK_EQ(open_descriptors(), before);
+    CHECK_EQ(lasting_descriptors(getpid()), before);
 }

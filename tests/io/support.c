@@ -2,7 +2,6 @@
 
 #include "io/table.h"
 
-#include <dirent.h>
 #include <sys/resource.h>
 
 char patterned[TOO_MUCH];
@@ -51,6 +50,17 @@ struct pair pipe_pair(void) {
     int ends[2];
     CHECK_EQ(pipe(ends), 0);
     return (struct pair){adopt(ends[0]), adopt(ends[1])};
+}
+
+// Without a spare descriptor, goro cannot open the ends again with flags of its own.
+struct pair pipe_without_twins(void) {
+    close_pair(pipe_pair()); // starts the poller
+    int ends[2];
+    CHECK_EQ(pipe(ends), 0);
+    exhaust_descriptors();
+    struct pair pair = {adopt(ends[0]), adopt(ends[1])};
+    restore_descriptors();
+    return pair;
 }
 
 // Smaller still, and a receive window would hold less than one of loopback's segments.
@@ -163,20 +173,6 @@ const char *unique_name(bool abstract) {
     static int count;
     snprintf(name, sizeof name, "%sgoro-test-%d-%d", abstract ? "@" : "/tmp/", getpid(), count++);
     return name;
-}
-
-int open_descriptors(void) {
-    DIR *folder = opendir("/proc/self/fd");
-    CHECK(folder);
-    int count = 0;
-    // The runtime's monitor opens a file under /proc now and then.
-    for (struct dirent *entry; (entry = readdir(folder));) {
-        char target[16] = "";
-        count += readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) > 0 &&
-                 strncmp(target, "/proc/", 6) != 0;
-    }
-    closedir(folder);
-    return count;
 }
 
 static struct rlimit usual_limit;

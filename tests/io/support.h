@@ -2,7 +2,7 @@
 #ifndef GORO_TESTS_IO_SUPPORT_H
 #define GORO_TESTS_IO_SUPPORT_H
 
-#include "harness.h"
+#include "../support/process.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -27,6 +27,7 @@ struct pair connect_to(const struct server *server, const char *network);
 struct pair tcp_pair(void);
 struct pair unix_pair(int type);
 struct pair pipe_pair(void); // near reads what far writes
+struct pair pipe_without_twins(void);
 struct pair small_buffers(struct pair pair);
 void close_pair(struct pair pair);
 goro_fd adopt(int number);
@@ -52,8 +53,6 @@ goro_ctx *soon(void);
 
 // Returns a name that no other test uses: "@..." for an abstract socket, or else a path.
 const char *unique_name(bool abstract);
-
-int open_descriptors(void);
 
 // Between these, opening a descriptor fails with EMFILE.
 void exhaust_descriptors(void);

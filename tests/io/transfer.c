@@ -156,8 +156,9 @@ static int blocked(sigset_t *set) {
 
 TEST(writing_to_a_dead_peer_returns_epipe_and_leaves_sigpipe_alone) {
     signal(SIGPIPE, SIG_DFL);
-    struct pair pairs[] = {small_buffers(tcp_pair()), unix_pair(SOCK_STREAM), pipe_pair()};
-    for (size_t p = 0; p < 3; p++) {
+    struct pair pairs[] = {small_buffers(tcp_pair()), unix_pair(SOCK_STREAM), pipe_pair(),
+                           pipe_without_twins()};
+    for (size_t p = 0; p < LENGTH(pairs); p++) {
         pending stuck = start_write(NULL, pairs[p].far);
         await_calls(pairs[p].far, 1);
         goro_fd_close(pairs[p].near);
@@ -171,8 +172,7 @@ TEST(writing_to_a_dead_peer_returns_epipe_and_leaves_sigpipe_alone) {
     CHECK(signal(SIGPIPE, SIG_DFL) == SIG_DFL);
 }
 
-TEST_PLAIN_ONCE(a_sigpipe_that_the_program_blocks_is_neither_added_nor_taken) {
-    struct pair pair = pipe_pair();
+static void write_with_sigpipe_blocked(struct pair pair) {
     goro_fd_close(pair.near);
     sigset_t set;
     sigemptyset(&set);
@@ -183,6 +183,14 @@ TEST_PLAIN_ONCE(a_sigpipe_that_the_program_blocks_is_neither_added_nor_taken) {
     raise(SIGPIPE);
     CHECK_EQ(goro_write(NULL, pair.far, "x", 1, NULL), -EPIPE);
     CHECK(sigpipe_is(blocked) && sigpipe_is(sigpending));
+}
+
+TEST_PLAIN_ONCE(a_sigpipe_that_the_program_blocks_is_neither_added_nor_taken) {
+    write_with_sigpipe_blocked(pipe_pair());
+}
+
+TEST_PLAIN_ONCE(a_blocked_sigpipe_is_left_alone_by_a_pipe_that_may_block_too) {
+    write_with_sigpipe_blocked(pipe_without_twins());
 }
 
 TEST(failures_leave_errno_alone) {

@@ -77,7 +77,8 @@ GORO_FUNC(poll_for_input, int, pending);
 
 TEST(a_descriptor_of_another_library_can_be_waited_for) {
     struct pair pair = unix_pair(SOCK_STREAM);
-    int foreign = dup(goro_fd_number(pair.near)), before = open_descriptors();
+    int foreign = dup(goro_fd_number(pair.near));
+    size_t before = lasting_descriptors(getpid());
     CHECK_EQ(goro_poll(NULL, foreign, GORO_WRITABLE), GORO_WRITABLE);
     CHECK_EQ(goro_poll(soon(), foreign, GORO_READABLE), -ETIMEDOUT);
     pending results = goro_make(long, 2);
@@ -87,7 +88,7 @@ TEST(a_descriptor_of_another_library_can_be_waited_for) {
     write_text(pair.far, "x");
     CHECK_EQ(goro_recv(results), GORO_READABLE);
     CHECK_EQ(result_of(results), GORO_READABLE);
-    CHECK_EQ(open_descriptors(), before);
+    CHECK_EQ(lasting_descriptors(getpid()), before);
     CHECK_EQ(read(foreign, &(char){0}, 1), 1);
     CHECK_EQ(goro_poll(NULL, -1, GORO_READABLE), -EBADF);
     CHECK_EQ(goro_poll(NULL, open("/dev/null", O_RDONLY), GORO_READABLE), GORO_READABLE);

@@ -170,14 +170,14 @@ TEST_ONCE(a_second_signal_does_not_wait_for_clients) {
 TEST(a_server_out_of_descriptors_rests_and_then_serves_everybody) {
     enum { ROOM = 4, CLIENTS = 24 };
     struct program *server = start_http_server(NULL);
-    rlim_t limit = descriptor_count(server) + ROOM;
+    rlim_t limit = lasting_descriptors(server->pid) + ROOM;
     CHECK_EQ(prlimit(server->pid, RLIMIT_NOFILE, &(struct rlimit){limit, limit}, NULL), 0);
     goro_fd clients[CLIENTS];
     for (int i = 0; i < CLIENTS; i++) {
         clients[i] = connect_to(server);
         send_text(clients[i], GET);
     }
-    while (descriptor_count(server) < limit) {
+    while (lasting_descriptors(server->pid) < limit) {
         goro_sleep(GORO_MS);
     }
 

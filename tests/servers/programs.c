@@ -131,19 +131,6 @@ const char *stop_server(struct program *server) {
     return finish_cleanly(server);
 }
 
-size_t descriptor_count(const struct program *program) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/fd", program->pid);
-    DIR *folder = opendir(path);
-    CHECK(folder);
-    size_t count = 0;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        count += entry->d_name[0] != '.';
-    }
-    closedir(folder);
-    return count;
-}
-
 size_t resident_bytes_of(const struct program *program) {
     char text[128];
     snprintf(text, sizeof text, "/proc/%d/statm", program->pid);

@@ -171,7 +171,7 @@ static size_t number_after(const char *text, const char *label) {
 static struct holdings holdings_of(struct program *server) {
     CHECK_EQ(kill(server->pid, SIGUSR1), 0);
     const char *status = next_output(server);
-    return (struct holdings){descriptor_count(server), number_after(status, "goroutines:"),
+    return (struct holdings){lasting_descriptors(server->pid), number_after(status, "goroutines:"),
                              number_after(status, "heap bytes:"), resident_bytes_of(server)};
 }
 
@@ -245,7 +245,7 @@ TEST_ONCE(a_soak_leaks_nothing) {
     servers[PROXY] = start_proxy(servers[HTTP]->address);
     struct holdings warm[SERVERS];
     for (int i = 0; i < SERVERS; i++) {
-        resting_descriptors[i] = descriptor_count(servers[i]);
+        resting_descriptors[i] = lasting_descriptors(servers[i]->pid);
         resting_descriptors[i] = settle(i, "at the start").descriptors;
     }
     // Tables and caches grow to fit the crowd, and stay. So memory is judged from a warm server.

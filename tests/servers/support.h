@@ -36,7 +36,6 @@ struct program *start_redis(void);
 // Sends SIGTERM, checks that the exit is clean, and returns the rest of the output.
 const char *stop_server(struct program *server);
 
-size_t descriptor_count(const struct program *program);
 size_t resident_bytes_of(const struct program *program);
 
 // An address that refuses connections, and that no other program can be given meanwhile.

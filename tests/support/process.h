@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -86,15 +87,31 @@ static inline void *join_thread(pthread_t thread) {
     return result;
 }
 
-static inline size_t own_descriptor_count(void) {
-    DIR *folder = opendir("/proc/self/fd");
+// Counts a process's descriptors, but for those whose target begins with `except`, if that is
+// given.
+static inline size_t count_descriptors(pid_t process, const char *except) {
+    char path[32], target[32];
+    snprintf(path, sizeof path, "/proc/%d/fd", process);
+    DIR *folder = opendir(path);
     CHECK(folder);
     size_t count = 0;
-    while (readdir(folder)) {
-        count++;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        ssize_t size = readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1);
+        if (size <= 0) continue;
+        target[size] = '\0';
+        count += !except || strncmp(target, except, strlen(except)) != 0;
     }
     closedir(folder);
     return count;
+}
+
+static inline size_t own_descriptor_count(void) {
+    return count_descriptors(getpid(), NULL);
+}
+
+// For a process whose runtime is going, where the monitor opens a file under /proc now and then.
+static inline size_t lasting_descriptors(pid_t process) {
+    return count_descriptors(process, "/proc/");
 }
 
 #endif
