@@ -52,8 +52,8 @@ static void echo(struct client *client) {
     set_deadline(client, TIMEOUT);
     if (AWAIT(client->idle, fd, tls, SSL_accept(tls)) <= 0) return;
     char buffer[16 * 1024];
-    for (int size;
-         (size = AWAIT(client->idle, fd, tls, SSL_read(tls, buffer, sizeof buffer))) > 0;) {
+    int size;
+    while ((size = AWAIT(client->idle, fd, tls, SSL_read(tls, buffer, sizeof buffer))) > 0) {
         set_deadline(client, TIMEOUT);
         if (AWAIT(client->ctx, fd, tls, SSL_write(tls, buffer, size)) <= 0) return;
     }

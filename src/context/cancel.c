@@ -29,8 +29,9 @@ static void mark_descendants(struct machine *m, struct scope *top) {
     struct scope *current = top;
     for (struct link *next = top->children.first; next || current != top;) {
         // A large tree takes long, and other threads should not have to wait for its end.
-        if (unlikely(load_relaxed(&m->attention) & ATTENTION_ASKED))
+        if (unlikely(load_relaxed(&m->attention) & ATTENTION_ASKED)) {
             goro__wait_step(m, &(unsigned){0});
+        }
         if (next) {
             current = CONTAINER_OF(next, struct scope, sibling);
             patient_lock(m, &current->lock);
@@ -114,8 +115,8 @@ void goro__scope_expect_hooks(void) {
 void goro_ctx_cancel_cause(goro_ctx *ctx, int cause) {
     if (!ctx) return;
     if (!is_scope(ctx)) goro_panic("cancel of a context that has no cancellation of its own");
-    // Ending a context after goro_shutdown should not start the runtime for nothing.
     struct scope *scope = scope_of(ctx);
+    // Ending a context after goro_shutdown should not start the runtime for nothing.
     bool may_spawn = peek(scope->children.first) && load_relaxed(&hooks_expected);
     struct machine *m = may_spawn ? enter_started() : enter();
     goro__scope_cancel(m, scope, -ECANCELED, cause);

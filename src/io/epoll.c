@@ -118,8 +118,9 @@ size_t goro__epoll_collect(int64_t deadline, void *buffer) {
     struct epoll_event *events = buffer;
     size_t count;
     if (deadline) {
-        if (races_are_watched())
+        if (races_are_watched()) {
             deadline = earlier(deadline, goro__deadline_after(RACE_LONGEST_SLEEP));
+        }
         epoll.sleeping = true;
         count = wait_for_events(events, !epoll.interrupted && set_alarm(deadline) ? -1 : 0);
         store_release(&epoll.sleeping, false);
