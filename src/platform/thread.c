@@ -65,6 +65,24 @@ void goro__thread_introduce(const char *name) {
     SYSTEM_CALL(SYS_prctl, PR_SET_TIMERSLACK, GORO_US);
 }
 
+// The first version of the kernel's struct sched_attr, which few libcs declare.
+struct scheduling {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    int64_t slice, deadline, period;
+};
+
+int64_t goro__thread_exchange_slice(int64_t slice) {
+    struct scheduling own = {0};
+    SYSTEM_CALL(SYS_sched_getattr, 0, &own, sizeof own, 0);
+    int64_t previous = own.policy == SCHED_OTHER ? own.slice : 0;
+    own.slice = slice;
+    if (previous) SYSTEM_CALL(SYS_sched_setattr, 0, &own, 0);
+    return previous;
+}
+
 size_t goro__thread_count_roughly(void) {
     struct stat status;
     long error = SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0);

@@ -60,6 +60,7 @@ static struct machine *end_time_slice(struct machine *m) {
 struct machine *goro__attend(struct machine *m) {
     if (load_relaxed(&m->attention) & ATTENTION_FORKED) goro__refuse_forked();
     unsigned bits = goro__door_answer(m);
+    goro__hog_reform(m);
     if (bits & ATTENTION_LOST) {
         scheduler_lock();
         bool has_processor = goro__hog_return(m);

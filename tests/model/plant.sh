@@ -72,7 +72,7 @@ plant "an unlock is relaxed" model:biased_locks sched/biased_lock.c \
     'store_release(&lock->word, word);' 'store_relaxed(&lock->word, word);'
 plant "an idle thread does not look at the global queue again" model:wake_ups sched/work/idle.c \
     'global_queue_has_work() ||' ''
-plant "taking a P does not check that its thread is still away" model:hand_offs sched/monitor/watch.c \
+plant "taking a P does not check that its thread is still away" model:hand_offs sched/monitor/take.c \
     'load_relaxed(&m->attention) & ATTENTION_LOST && m->p == p' 'm->p == p'
 plant "a select does not look again under its locks" model:selects chan/select.c \
     'chosen = survey(m, first).ready;' 'chosen = NULL;'

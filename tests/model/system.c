@@ -65,6 +65,7 @@ WRAP(long, goro__system_call, long number, long a, long b, long c, long d, long 
         model.threads[a].signalled = number == SYS_timer_settime;
         return 0;
     case SYS_prctl:
+    case SYS_sched_getattr:
     case SYS_munmap:
         return 0;
     default:

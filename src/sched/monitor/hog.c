@@ -11,6 +11,9 @@
 #include "sched/hooks/events.h"
 #include "sched/monitor/tally.h"
 
+// Longer than a turn, so that the kernel lets any thread that wakes go ahead of a hog.
+#define KERNEL_SLICE (2 * TIME_SLICE)
+
 enum { HOGS_PER_EXTRA_TURN = 256, OVERDUE_TURNS = 8 };
 
 static struct {
@@ -27,14 +30,14 @@ static void publish(void) {
     store_relaxed(&goro__scheduler.hogs_overdue, hogs.credit > turns * TIME_SLICE);
     store_relaxed(&goro__scheduler.hogs_waiting, first != NULL);
     store_relaxed(&goro__scheduler.hog_turn_due,
-                  first && (hogs.credit > 0 || machine_of(first)->turn_left > 0));
+                  first && (hogs.credit > 0 || machine_of(first)->turn_left));
 }
 
-// One whose turn was cut short is first, for the rest of it.
+// One that still computes stays first, or the next would start beside it.
 static void join_line(struct machine *m, int64_t turn_left) {
     m->place = PLACE_HOG;
     m->turn_left = turn_left;
-    (turn_left > 0 ? list_prepend : list_append)(&hogs.line, &m->link);
+    (turn_left ? list_prepend : list_append)(&hogs.line, &m->link);
     hogs.count++;
     publish();
 }
@@ -79,7 +82,7 @@ void goro__hog_demote(struct machine *m, int64_t turn_left) {
     struct processor *p = goro__processor_take(m);
     if (!in_hog_turn(p)) hogs.credit += TIME_SLICE + TIME_SLICE * hogs.count / HOGS_PER_EXTRA_TURN;
     // The signal waits for a clock tick, so a turn runs over.
-    if (in_hog_turn(p) && turn_left <= 0) {
+    if (in_hog_turn(p) && !turn_left) {
         hogs.served_until = goro__clock();
         hogs.credit -= hogs.served_until - p->turn_ends;
     }
@@ -89,7 +92,7 @@ void goro__hog_demote(struct machine *m, int64_t turn_left) {
 
 void goro__hog_give_turn(struct processor *p) {
     struct machine *m = machine_of(hogs.line.first);
-    if (m->turn_left <= 0) {
+    if (!m->turn_left) {
         m->turn_left = TIME_SLICE;
         hogs.credit -= TIME_SLICE;
     }
@@ -110,20 +113,42 @@ bool goro__hog_return(struct machine *m) {
     return goro__processor_acquire(m);
 }
 
+// With ATTENTION_LOST, a request to stop may date from before the turn that m now has.
+static bool must_stop(struct processor *p, unsigned bits) {
+    if (!(bits & ATTENTION_LOST)) return bits & ATTENTION_PREEMPT;
+    return in_hog_turn(p) && goro__clock() >= p->turn_ends;
+}
+
 void goro__hog_stop(struct machine *m) {
     if (load_relaxed(&m->inside)) return;
     if (!(load_relaxed(&m->attention) & (ATTENTION_LOST | ATTENTION_PREEMPT))) return;
     enter_quickly(m);
     unsigned bits = goro__door_answer(m);
+    if (!m->usual_slice) m->usual_slice = goro__thread_exchange_slice(KERNEL_SLICE);
     scheduler_lock();
     if (m->p) {
-        // With ATTENTION_LOST, it was given a new turn before this signal came.
-        if (bits & ATTENTION_PREEMPT && !(bits & ATTENTION_LOST)) goro__hog_demote(m, 0);
-    } else if (m->place == PLACE_BLOCKED && !goro__hog_return(m)) {
+        if (must_stop(m->p, bits)) goro__hog_demote(m, 0);
+    } else if (m->place == PLACE_BLOCKED) {
+        if (!goro__hog_return(m)) {
+            join_line(m, 0);
+            goro__wake_processor();
+        }
+    } else if (m->turn_left < 0) { // it was first in line only until it had stopped
+        hogs.credit += m->turn_left;
+        leave_place(m);
         join_line(m, 0);
-        goro__wake_processor();
     }
+    m->stopped = true;
     goro__await_processor(m);
+    m->stopped = false;
+    store_relaxed(&m->asked_at, 0);
     goro__scheduler_unlock();
+    door_hint(m, ATTENTION_CHORES); // so that its next goro call comes to goro__hog_reform
     leave(m);
+}
+
+void goro__hog_reform(struct machine *m) {
+    if (m->usual_slice) goro__thread_exchange_slice(m->usual_slice);
+    m->usual_slice = 0;
+    store_relaxed(&m->asked_at, 0);
 }

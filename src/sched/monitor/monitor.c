@@ -17,6 +17,9 @@
 #define SERVER_TICK (10 * GORO_MS)
 #define CALM_TIME (50 * GORO_MS)
 
+// The shortest that Linux grants. With it, a round need not wait for a busy CPU's next clock tick.
+#define KERNEL_SLICE (100 * GORO_US)
+
 static struct scheduler *const scheduler = &goro__scheduler;
 
 static struct {
@@ -96,6 +99,7 @@ static void lie_dormant(void) {
 
 static void *monitor_main(void *arg) {
     goro__thread_introduce("goro-monitor");
+    goro__thread_exchange_slice(KERNEL_SLICE);
     int64_t tick = LEISURELY_TICK;
     int64_t last_round = goro__clock();
     int64_t last_active = last_round, calm_since = last_round;

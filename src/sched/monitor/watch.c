@@ -4,15 +4,15 @@
 
 #include "sched/hooks/simulation.h"
 #include "sched/monitor/hog.h"
-#include "sched/thread/nursery.h"
+#include "sched/monitor/take.h"
 #include "sched/work/search.h"
 
 #define OVERLOAD_TIME (200 * GORO_US) // a task that has waited this long may be stolen from anyone
 #define SHORTEST_SLICE (2 * GORO_MS)  // before a timer or I/O may interrupt it
-#define SHORTEST_TURN (300 * GORO_US) // the same for a hog
 #define THREAD_WAIT GORO_MS           // for a new thread, before a needy P goes to a hog
 #define SIMULATION_PATIENCE GORO_SECOND
 #define HOG_TICK (500 * GORO_US)
+#define RECLAIM_TIME (150 * GORO_US) // for the thread that lent its P to a hog to serve a timer
 
 // What was seen at the last round.
 struct watch {
@@ -28,33 +28,6 @@ static void sleep_at_most(struct round *round, int64_t time) {
     round->next_within = earlier(round->next_within, time > SHORTEST_TICK ? time : SHORTEST_TICK);
 }
 
-#define BLOCKED INT64_MIN
-
-// Takes p if m, which has it, is outside the door. m is BLOCKED, or has some of its turn left.
-static bool take(struct processor *p, struct machine *m, int64_t turn_left) {
-    if (!goro__door_catch_outside(m, ATTENTION_LOST)) return false;
-    scheduler_lock();
-    // While the bit is set, m has yet to come for the lock and learn whether it has a P.
-    bool taken = load_relaxed(&m->attention) & ATTENTION_LOST && m->p == p;
-    if (taken) {
-        turn_left == BLOCKED ? goro__hand_off(m) : goro__hog_demote(m, turn_left);
-        goro__thread_signal_when_computing(&m->handle);
-        goro__nursery_stock_up();
-    }
-    goro__scheduler_unlock();
-    return taken;
-}
-
-// The goroutine ends the slice itself, at its next goro call or else in the signal handler.
-static void ask_to_stop(struct processor *p, struct machine *m) {
-    scheduler_lock();
-    if (m->p == p) {
-        door_hint(m, ATTENTION_PREEMPT);
-        goro__thread_signal_when_computing(&m->handle);
-    }
-    goro__scheduler_unlock();
-}
-
 // How far the time slice has overrun, which is negative while it lasts.
 static int64_t overrun(struct processor *p, struct watch *watch, const struct round *round) {
     if (in_hog_turn(p)) return round->now - peek(p->turn_ends);
@@ -65,6 +38,15 @@ static int64_t overrun(struct processor *p, struct watch *watch, const struct ro
     return earlier(cpu - watch->cpu_at_slice_start, round->now - watch->slice_began) - TIME_SLICE;
 }
 
+// The program may have blocked the signal, or taken it over. Only CPU time shows that: on a loaded
+// machine it can be long before a clock tick finds the thread running.
+static bool ignores_signal(struct machine *m) {
+    int64_t cpu = goro__thread_cpu_time(&m->handle), asked = load_relaxed(&m->asked_at);
+    bool ignores = asked && cpu - asked > 2 * TIME_SLICE;
+    if (!asked || ignores) store_relaxed(&m->asked_at, ignores ? 0 : cpu);
+    return ignores;
+}
+
 static void watch_time_slice(struct processor *p, struct watch *watch, struct round *round,
                              bool calls_goro, bool urgent) {
     struct machine *m = watch->m;
@@ -72,13 +54,14 @@ static void watch_time_slice(struct processor *p, struct watch *watch, struct ro
     int64_t shortest = in_hog_turn(p) ? SHORTEST_TURN : SHORTEST_SLICE;
     int64_t until_cut = earlier(watch->slice_began + shortest - round->now, -over);
     bool cut = urgent && until_cut <= 0;
-    if (cut && calls_goro) {
+    if (over >= 0 && ignores_signal(m)) {
+        goro__take_from_busy(p, m, 0);
+    } else if (cut && calls_goro) {
         door_hint(m, ATTENTION_PREEMPT);
-    } else if (cut || over > 2 * TIME_SLICE) {
-        // It cannot wait for the signal, or the program has blocked that.
-        if (take(p, m, -over)) sleep_at_most(round, SHORTEST_TURN / 2);
+    } else if (cut) {
+        if (goro__take_from_busy(p, m, -over)) sleep_at_most(round, SHORTEST_TURN);
     } else if (over >= 0) {
-        ask_to_stop(p, m);
+        goro__ask_to_stop(p, m);
     } else {
         sleep_at_most(round, urgent ? until_cut : -over);
     }
@@ -133,8 +116,11 @@ static void watch_running(struct processor *p, struct watch *watch, struct round
     bool urgent = until_timer <= 0 || round->io_waits;
     if (urgent) door_hint(m, ATTENTION_CHORES);
     if (until_timer <= 0 && !switched) round->wants_thief = true;
-    if (until_timer > 0 && (!switched || in_hog_turn(p))) sleep_at_most(round, until_timer);
-    if (in_hog_turn(p)) sleep_at_most(round, HOG_TICK);
+    if (in_hog_turn(p)) {
+        sleep_at_most(round, earlier(until_timer > 0 ? until_timer : 0, HOG_TICK) + RECLAIM_TIME);
+    } else if (until_timer > 0 && !switched) {
+        sleep_at_most(round, until_timer);
+    }
 
     bool wanted = urgent || round->shared_work || run_queue_has_work(&p->queue) ||
                   processor_is_retired(p) || (simulating() && goro__simulation_has_work());
@@ -144,12 +130,9 @@ static void watch_running(struct processor *p, struct watch *watch, struct round
     bool serving = round->calm && round->now - peek(p->polled_at) < GORO_MS;
     if ((wanted || unused) && !chatty && !serving && !load_relaxed(&m->inside) &&
         ((load_relaxed(&m->announced) && !calls_goro) || goro__thread_is_blocked(&m->handle))) {
-        if (take(p, m, BLOCKED)) sleep_at_most(round, SHORTEST_TICK);
+        if (goro__take_from_blocked(p, m)) sleep_at_most(round, SHORTEST_TICK);
     } else if (same_slice && wanted) {
-        // An idle P can serve a timer or the poller without cutting anyone short.
-        bool may_cut = urgent && !load_relaxed(&goro__scheduler.can_wake) &&
-                       !load_relaxed(&goro__scheduler.hogs_overdue);
-        watch_time_slice(p, watch, round, calls_goro, may_cut);
+        watch_time_slice(p, watch, round, calls_goro, urgent && may_cut_short());
     }
 }
 

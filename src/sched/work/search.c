@@ -50,7 +50,7 @@ static bool give_to_hog(struct machine *m) {
     end_hand_offs(m);
     scheduler_lock();
     bool given = load_relaxed(&goro__scheduler.hogs_waiting);
-    if (given) goro__hog_give_turn(goro__processor_take(m));
+    if (given) goro__hog_give_turn(m->lent = goro__processor_take(m));
     goro__scheduler_unlock();
     return given;
 }

@@ -6,6 +6,7 @@
 #include "sched/goroutine/stacks.h"
 #include "sched/hooks/observer.h"
 #include "sched/monitor/hog.h"
+#include "sched/monitor/take.h"
 #include "sched/switch.h"
 #include "sched/thread/nursery.h"
 #include "sched/work/search.h"
@@ -19,6 +20,7 @@ static bool wait_as_spare(struct machine *m) {
     if (scheduler->needy.first) return goro__processor_acquire(m);
     m->place = PLACE_SPARE;
     list_prepend(&scheduler->spares, &m->link);
+    if (m->lent) goro__reclaim_for_timer(m);
     int64_t deadline = goro__deadline_after(SPARE_LIFETIME);
     while (!m->p && !scheduler->stopping && goro__sleep_unlocked(m, deadline)) {}
     if (m->p) return true;
