@@ -46,6 +46,9 @@ foreach(kind static shared)
     target_link_libraries(goro_${kind} PUBLIC -pthread)
 endforeach()
 
+# gcc gives a static program no index of its unwind tables, which trimming and backtraces need.
+target_link_options(goro_static INTERFACE LINKER:--eh-frame-hdr)
+
 # Until 1.0 a minor release may change the binary interface.
 set_target_properties(goro_shared PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -4,6 +4,7 @@
 
 #include "platform/compiler.h"
 
+#include <string.h>
 #include <ucontext.h>
 
 enum { CACHE_LINE = 64 };
@@ -32,6 +33,10 @@ void goro__call_from_context(void *arg, void (*fn)(void *), void *context);
 // has switched, it avoids a mispredicted return. `predicted` is where the function that switched
 // back would have returned to, and is only a hint.
 
+// For following frames: the CONTEXT_ constants give a suspended context's layout, and the DWARF_
+// ones the registers' numbers in unwind tables. cpu_code_address takes any signature off a return
+// address. cpu_direct_callee gives the target of the direct call just before one, or else 0.
+
 #if defined(__x86_64__)
 
 #define CPU_READ_THREAD_LOCAL(name, out) \
@@ -57,6 +62,21 @@ static inline void cpu_reset_floating_point(void) {
     static const uint32_t sse = 0x1f80;
     static const uint16_t x87 = 0x37f;
     __asm__ volatile("ldmxcsr %0\n\tfldcw %1" : : "m"(sse), "m"(x87));
+}
+
+enum { CONTEXT_FRAME_POINTER = 48, CONTEXT_RETURN_ADDRESS = 56, CONTEXT_SIZE = 64 };
+enum { DWARF_FRAME_POINTER = 6, DWARF_STACK_POINTER = 7, DWARF_RETURN_ADDRESS = 16 };
+enum { DIRECT_CALL_SIZE = 5 };
+
+static inline uintptr_t cpu_code_address(uintptr_t return_address) {
+    return return_address;
+}
+
+static inline uintptr_t cpu_direct_callee(uintptr_t return_address) {
+    const uint8_t *call = (const uint8_t *)return_address - DIRECT_CALL_SIZE;
+    int32_t distance;
+    memcpy(&distance, call + 1, sizeof distance);
+    return *call == 0xe8 ? return_address + (uintptr_t)distance : 0;
 }
 
 #elif defined(__aarch64__)
@@ -87,6 +107,22 @@ static inline void cpu_reset_floating_point(void) {
     uint64_t control;
     __asm__ volatile("mrs %0, fpcr" : "=r"(control));
     if (unlikely(control)) __asm__ volatile("msr fpcr, xzr"); // the write is slow
+}
+
+enum { CONTEXT_FRAME_POINTER = 0, CONTEXT_RETURN_ADDRESS = 8, CONTEXT_SIZE = 176 };
+enum { DWARF_FRAME_POINTER = 29, DWARF_RETURN_ADDRESS = 30, DWARF_STACK_POINTER = 31 };
+enum { DIRECT_CALL_SIZE = 4 };
+
+static inline uintptr_t cpu_code_address(uintptr_t return_address) {
+    register uintptr_t address __asm__("x30") = return_address;
+    __asm__("hint #7" : "+r"(address)); // xpaclri, by a name that every assembler takes
+    return address;
+}
+
+static inline uintptr_t cpu_direct_callee(uintptr_t return_address) {
+    const uint32_t *call = (const uint32_t *)return_address - 1;
+    int32_t distance = (int32_t)(*call << 6) >> 4;
+    return *call >> 26 == 0x25 ? (uintptr_t)call + (uintptr_t)distance : 0;
 }
 
 #else

@@ -61,8 +61,7 @@ static inline struct machine *begin(struct machine *m, _Atomic(void *) *save, st
     store_relaxed(&g->context, NULL);
     m->g = g;
     m->picked = job;
-    void *top = unlikely(g->task.flags & TASK_COMPACT) ? g->stack.top : (void *)g;
-    return goro__switch_to_new(save, top, m, goro__goroutine_main);
+    return goro__switch_to_new(save, frames_top(g), m, goro__goroutine_main);
 }
 
 struct machine *goro__switch_slowly(struct machine *m, struct task *task);

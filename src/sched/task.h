@@ -79,6 +79,11 @@ struct goroutine {
     struct ticket *ticket; // see chan/edges.h
 };
 
+// Where its outermost frame ends.
+static inline char *frames_top(struct goroutine *g) {
+    return unlikely(peek(g->task.flags) & TASK_COMPACT) ? g->stack.top : (char *)g;
+}
+
 static inline struct goroutine *goroutine_of_stack(struct stack stack) {
     void *annex = goro__stack_annex(stack);
     return annex ? annex : stack.top - round_up(sizeof(struct goroutine), CACHE_LINE);

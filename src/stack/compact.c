@@ -85,11 +85,6 @@ void goro__shadow_tidy(struct arena *arena) {
 
 // ---- Thawing
 
-// Acquire: pairs with the store in `restore`.
-static bool is_frozen(struct arena *arena, size_t index) {
-    return index < arena->slot_count && load_acquire(&annex_at(arena, index)->saved);
-}
-
 static size_t stretch_budget(void) {
     return goro__guard_budget() / 2;
 }
@@ -155,7 +150,7 @@ static void thaw(struct arena *arena, size_t index) {
 }
 
 void goro__stack_thaw(struct stack stack) {
-    if (!stack.arena->annex_stride || !is_frozen(stack.arena, slot_of(stack))) return;
+    if (!is_frozen(stack.arena, slot_of(stack))) return;
     spin_lock(&lock);
     thaw(stack.arena, slot_of(stack));
     spin_unlock(&lock);
@@ -207,7 +202,6 @@ bool goro__stack_serve_fault(const void *address) {
 // ---- Freezing
 
 bool goro__fits_frozen(struct arena *arena, size_t index, const char *stack_pointer) {
-    if (is_frozen(arena, index)) return false; // a slow thaw_slot has unsettled it late
     size_t size = (size_t)(goro__stack_in(arena, index).top - stack_pointer);
     return size <= BLOCK_SIZE_MAX / 2 ||
            (size <= FROZEN_SIZE_MAX && goro__squeezed_size(stack_pointer, size) <= BLOCK_SIZE_MAX);

@@ -4,6 +4,12 @@
 
 #include "stack/arena.h"
 
+// Takes any index. Acquire: pairs with the store in `restore`.
+static inline bool is_frozen(struct arena *arena, size_t index) {
+    return arena->annex_stride && index < arena->slot_count &&
+           load_acquire(&annex_at(arena, index)->saved);
+}
+
 // Says whether the live bytes are few enough to be worth it.
 bool goro__fits_frozen(struct arena *arena, size_t index, const char *stack_pointer);
 

@@ -31,6 +31,7 @@ struct sighting {
     bool flagged;
     bool may_compact;    // no part of the runtime will touch the stack before it is opened
     char *stack_pointer; // NULL unless the user is suspended
+    char *frames_top;    // what goro__switch_to_new was given, or NULL if no frame is of any use
 };
 
 // How this layer deals with the users of open stacks.

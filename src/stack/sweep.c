@@ -1,4 +1,10 @@
 // One sweep notes what is unused, and the next gives it back if it still is.
+//
+// It follows a user's frames with no lock held, because that may wait for the loader, which may be
+// waiting for a goroutine to run. A user that resumes meanwhile opens its slot, and only the sweep
+// leads a slot to SLOT_RESTING or SLOT_SETTLED. So a slot that it finds in the state that it has
+// left it in has held still.
+#include "platform/frames.h"
 #include "stack/blocks.h"
 #include "stack/compact.h"
 #include "stack/guard.h"
@@ -13,6 +19,7 @@ struct sweep {
     const struct warden *warden;
     bool trims_busy;
     bool more; // the next sweep has something to give back
+    struct rule_cache rules;
 };
 
 // ---- Vacant slots
@@ -58,78 +65,104 @@ static void sweep_vacant(struct arena *arena, struct sweep *sweep) {
 
 // ---- Open slots
 
-// Settled slots, and the stack pointers of their users.
+// What a slot could give back, as long as it stays in `state`.
+struct offer {
+    size_t index;
+    enum slot_state state;
+    struct sighting user;
+    char *dead_end; // the pages below this are to go; NULL if there is nothing to give
+    bool freezes;
+};
+
+// Slots whose offers are alike, and have been found to stand.
 struct batch {
     struct run run;
     bool freezes;
     char *stack_pointers[STACK_BATCH];
+    struct iovec dead[STACK_BATCH];
 };
-
-static struct iovec pages_below(struct arena *arena, size_t index, char *address) {
-    char *limit = slot_limit(arena, index);
-    char *end = page_start(arena, address);
-    return (struct iovec){limit, end > limit ? (size_t)(end - limit) : 0};
-}
 
 static void give_back(struct batch *batch) {
     struct run *run = &batch->run;
     size_t count = run->end - run->first;
     if (count > 0 && !(batch->freezes && goro__freeze(run, batch->stack_pointers))) {
-        struct iovec dead[STACK_BATCH];
-        for (size_t i = 0; i < count; i++) {
-            dead[i] = pages_below(run->arena, run->first + i, batch->stack_pointers[i]);
-        }
-        goro__pages_renew_each(dead, count);
+        goro__pages_renew_each(batch->dead, count);
     }
     run_unlock(run);
 }
 
-// With the slot locked. Gives a stack pointer if the slot has settled just now.
-static struct sighting age(struct arena *arena, size_t index, struct sweep *sweep) {
-    struct sighting user = goro__sight(arena, index, sweep->warden);
-    // A user may have moved to a stack of its own making, and then nothing is known to be dead.
-    if (!user.stack_pointer || slot_holding(arena, user.stack_pointer) != index) {
-        unsettle(arena);
-        return (struct sighting){0};
-    }
-    if (state_at(arena, index) != SLOT_WATCHED) {
-        set_state(arena, index, SLOT_SETTLED);
-        return user;
-    }
-    if (sweep->trims_busy) {
-        struct iovec deep = pages_below(arena, index, user.stack_pointer - BUSY_DEPTH);
-        goro__pages_renew_each(&deep, 1);
-    }
-    set_state(arena, index, SLOT_RESTING);
-    unsettle(arena);
-    sweep->more = true;
-    return (struct sighting){0};
-}
-
-static void sweep_open(struct arena *arena, struct sweep *sweep) {
-    goro__watch_slots(arena, sweep->warden, SLOT_FLAGGED_BY_SWEEP, NULL);
+static void take_offers(struct arena *arena, const struct offer *offers, size_t count) {
     struct batch batch = {.run.arena = arena};
-    for (size_t i = 0; i < arena->slot_count; i++) {
-        if (state_at(arena, i) < SLOT_ACTIVE || state_at(arena, i) == SLOT_SETTLED) continue;
-        if (i != batch.run.end || i - batch.run.first == STACK_BATCH) give_back(&batch);
-        spin_lock(&arena->slots[i].lock);
-        struct sighting user = age(arena, i, sweep);
-        if (!user.stack_pointer) {
-            spin_unlock(&arena->slots[i].lock);
+    for (const struct offer *offer = offers; offer < offers + count; offer++) {
+        size_t index = offer->index;
+        if (index != batch.run.end || offer->freezes != batch.freezes) give_back(&batch);
+        spin_lock(&arena->slots[index].lock);
+        if (state_at(arena, index) != offer->state) {
+            spin_unlock(&arena->slots[index].lock);
             continue;
         }
-        bool freezes = user.may_compact && goro__fits_frozen(arena, i, user.stack_pointer);
-        if (freezes != batch.freezes) give_back(&batch);
-        batch.freezes = freezes;
-        run_add(&batch.run, i);
-        batch.stack_pointers[i - batch.run.first] = user.stack_pointer;
+        run_add(&batch.run, index);
+        char *limit = slot_limit(arena, index);
+        size_t size = offer->dead_end > limit ? (size_t)(offer->dead_end - limit) : 0;
+        batch.freezes = offer->freezes;
+        batch.stack_pointers[index - batch.run.first] = offer->user.stack_pointer;
+        batch.dead[index - batch.run.first] = (struct iovec){limit, size};
     }
     give_back(&batch);
 }
 
+// With the slot locked.
+static struct offer age(struct arena *arena, size_t index, struct sweep *sweep) {
+    struct offer offer = {.index = index, .user = goro__sight(arena, index, sweep->warden)};
+    char *stack_pointer = offer.user.stack_pointer;
+    // A user may have moved to a stack of its own making, and then nothing is known to be dead.
+    if (!stack_pointer || slot_holding(arena, stack_pointer) != index) {
+        unsettle(arena);
+        return offer;
+    }
+    if (is_frozen(arena, index)) {
+        offer.state = SLOT_SETTLED; // a slow thaw_slot has unsettled it late
+    } else if (state_at(arena, index) == SLOT_WATCHED) {
+        offer.state = SLOT_RESTING;
+        if (sweep->trims_busy) offer.dead_end = page_start(arena, stack_pointer - BUSY_DEPTH);
+        unsettle(arena);
+        sweep->more = true;
+    } else {
+        offer.state = SLOT_SETTLED;
+        offer.dead_end = page_start(arena, stack_pointer);
+        offer.freezes = offer.user.may_compact && goro__fits_frozen(arena, index, stack_pointer);
+    }
+    set_state(arena, index, offer.state);
+    return offer;
+}
+
+// A user may also be on a stack that is one of its own locals, with live frames below that.
+static bool is_dead_below(const struct sighting *user, struct sweep *sweep) {
+    return !user->frames_top ||
+           goro__frames_reach(user->stack_pointer, user->frames_top, &sweep->rules);
+}
+
+static void sweep_open(struct arena *arena, struct sweep *sweep) {
+    goro__watch_slots(arena, sweep->warden, SLOT_FLAGGED_BY_SWEEP, NULL);
+    struct offer offers[STACK_BATCH];
+    size_t count = 0;
+    for (size_t i = 0; i < arena->slot_count; i++) {
+        if (state_at(arena, i) < SLOT_ACTIVE || state_at(arena, i) == SLOT_SETTLED) continue;
+        spin_lock(&arena->slots[i].lock);
+        struct offer offer = age(arena, i, sweep);
+        spin_unlock(&arena->slots[i].lock);
+        if (offer.dead_end && is_dead_below(&offer.user, sweep)) offers[count++] = offer;
+        if (count == STACK_BATCH) {
+            take_offers(arena, offers, count);
+            count = 0;
+        }
+    }
+    take_offers(arena, offers, count);
+}
+
 bool goro__stack_sweep(const struct warden *warden) {
     static unsigned sweeps;
-    struct sweep sweep = {warden, ++sweeps % BUSY_TRIM_INTERVAL == 0, false};
+    struct sweep sweep = {.warden = warden, .trims_busy = ++sweeps % BUSY_TRIM_INTERVAL == 0};
     goro__arenas_retire_empty();
     sweep.more = !goro__arenas_unmap_retired();
     FOR_EACH_ARENA(arena) {

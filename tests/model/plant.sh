@@ -84,6 +84,8 @@ plant "a timeout does not claim its waiter" model:selects sched/wait.c \
     'if (waiter_claim(waiter)) goro__ready_urgently' 'if (!wait_winner(waiter->g)) goro__ready_urgently'
 plant "a cancellation does not claim its waiter" model:cancellations chan/cancel.c \
     'return waiter_claim(waiter) ? m : goro__park(m, reason);' 'return m;'
+plant "a sweep does not check that a stack has held still" model:sweeps stack/sweep.c \
+    'state_at(arena, index) != offer->state' 'false'
 plant "a close wakes no sender" oracle:generated_programs_end_only_as_go_allows chan/channel.c \
     'wait_queue_claim_all(&c->senders, &woken);' ''
 plant "a failed spawn keeps its memory" faults:spawning_under_each_refusal sched/goroutine/spawn.c \

@@ -14,7 +14,7 @@ struct cell {
     bool freed;
     int writer;
     uint32_t written;
-    const void *write_code, *read_code; // of the last of each
+    const void *write_code, *read_code[MOST_THREADS]; // of the last of each
     struct knowledge read, released;
 };
 
@@ -66,11 +66,11 @@ void check_for_race(const void *address, bool write, const void *code) {
     uint32_t now = self->knows.of[self->index];
     if (!write) {
         cell->read.of[self->index] = now;
-        cell->read_code = code;
+        cell->read_code[self->index] = code;
         return;
     }
     for (int i = 0; i < model.thread_count; i++) {
-        if (cell->read.of[i] > self->knows.of[i]) report_race(code, cell->read_code, i);
+        if (cell->read.of[i] > self->knows.of[i]) report_race(code, cell->read_code[i], i);
     }
     cell->writer = self->index;
     cell->written = now;

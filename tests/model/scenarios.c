@@ -4,6 +4,7 @@
 
 #include "../oracle/program.h"
 #include "../support/goroutines.h"
+#include "sched/monitor/upkeep.h"
 
 static int between(int least, int most) {
     return least + (int)model_random((size_t)most - (size_t)least + 1);
@@ -276,6 +277,28 @@ static void timers(void) {
     run_together(race_timers, (void *)ticker, between(1, 3));
 }
 
+// ---- Sweeps: a goroutine resumes, and goes deeper, just as the pages below it are to go
+
+static NOINLINE void use_deep_pages(void) {
+    volatile char deep[12 << 10];
+    deep[0] = 1;
+    goro_sleep(moment());
+    CHECK_EQ(deep[0], 1);
+}
+
+static void rest_and_go_deep(void *unused) {
+    (void)unused;
+    for (int i = 0; i < 3; i++) {
+        goro_sleep(model.step_time * between(200, 2000));
+        use_deep_pages();
+    }
+}
+
+static void sweeps(void) {
+    goro__sweep_interval = model.step_time * between(10, 100);
+    run_together(rest_and_go_deep, NULL, between(2, 3));
+}
+
 const struct protocol protocols[] = {
     {"biased_locks", biased_locks, false},
     {"run_queues", run_queues, false},
@@ -285,5 +308,6 @@ const struct protocol protocols[] = {
     {"cancellations", cancellations, false},
     {"freed_locks", freed_locks, false},
     {"timers", timers, false},
+    {"sweeps", sweeps, false},
     {0},
 };

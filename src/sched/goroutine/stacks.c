@@ -37,7 +37,12 @@ static struct sighting look(struct stack stack) {
     if (!context || !(flags & TASK_COLD)) return (struct sighting){.flagged = flags & TASK_COLD};
     stamp_wait(g);
     goro__note_stack_mark(g); // the evidence is about to go
-    return (struct sighting){true, peek(g->waits_off_stack), context};
+    return (struct sighting){
+        .flagged = true,
+        .may_compact = peek(g->waits_off_stack),
+        .stack_pointer = context,
+        .frames_top = g->origin.func ? frames_top(g) : NULL,
+    };
 }
 
 struct stack_warden goro__stack_warden(struct machine *m) {

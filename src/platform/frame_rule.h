@@ -1,0 +1,30 @@
+// What a loaded file's unwind tables say about the frame that a return address belongs to.
+#ifndef GORO_PLATFORM_FRAME_RULE_H
+#define GORO_PLATFORM_FRAME_RULE_H
+
+#include "platform/compiler.h"
+
+enum base { BASE_UNKNOWN, BASE_STACK_POINTER, BASE_FRAME_POINTER, BASE_FRAME_END, BASE_COUNT };
+
+// Stands for base + offset, or if it `loads`, for the word at that address.
+struct formula {
+    enum base base;
+    bool loads;
+    intptr_t offset;
+};
+
+struct frame_rule {
+    struct formula end;                           // the caller's stack pointer
+    struct formula frame_pointer, return_address; // the caller's
+    uintptr_t function;
+    // A function may end in a call, and then the return address is the start of the next. But
+    // coroutines also pass the start of a function off as a return address. In that case this is
+    // the target of the call, and the rule holds only if the frame below is that function's.
+    uintptr_t only_callee;
+};
+
+// Takes any number. The formulas are unknown if it is no return address, or the tables are missing
+// or say something that compilers usually do not. It may wait for the loader's lock.
+struct frame_rule goro__frame_rule(uintptr_t return_address);
+
+#endif
