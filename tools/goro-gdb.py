@@ -74,7 +74,9 @@ def chain(first: Any, link: str) -> Iterator[Any]:
 
 
 def queued_tasks() -> Iterator[Any]:
-    yield from chain(variable("goro__global_queue")["first"], "next")
+    lanes = variable("goro__global_queue")["lanes"]
+    for lane in range(lanes.type.range()[1] + 1):
+        yield from chain(lanes[lane]["first"], "next")
     processors = variable("goro__processors")
     for index in range(processors.type.range()[1]):
         if not processors[index]:

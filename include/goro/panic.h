@@ -31,6 +31,9 @@ struct goro_deferred {
     bool running;
 };
 
+// Returns the place of the caller's newest deferred call. It is the same for a goroutine's life.
+GORO_API __attribute__((const)) struct goro_deferred **goro_defer_list(void);
+
 // Makes `deferred` the call that a panic runs first. It and its arguments must stay in place until
 // goro_defer_pop.
 GORO_API void goro_defer_push(struct goro_deferred *deferred);
@@ -39,5 +42,7 @@ GORO_API void goro_defer_push(struct goro_deferred *deferred);
 GORO_API void goro_defer_pop(struct goro_deferred *deferred);
 
 GORO_END_DECLS
+
+#include <goro/detail/defer.h>
 
 #endif

@@ -130,10 +130,8 @@ static NOINLINE bool ready_and_leave(struct machine *m, struct goroutine *woken)
 
 static inline bool leave_after_transfer(struct machine *m, struct goroutine *woken) {
     if (woken) {
-        if (unlikely(!m->p) || !is_easy_to_ready(m, woken) || unlikely(should_offer_work(m))) {
-            return ready_and_leave(m, woken);
-        }
-        run_queue_set_next(&m->p->queue, &woken->task);
+        if (!is_easy_to_ready(m, woken)) return ready_and_leave(m, woken);
+        run_queue_set_next_easily(&m->p->queue, &woken->task);
     }
     leave(m);
     return true;

@@ -238,7 +238,7 @@ static NOINLINE goro_case *select_with_all_locks(goro_case *first, size_t count,
     return finish(chosen ? chosen : fallback, ok);
 }
 
-goro_case *goro_select_list(goro_case *first) {
+static NOINLINE goro_case *select_any(goro_case *first) {
     struct machine *m = enter();
     if (unlikely(!first)) goro__park(m, "select (no cases)");
     struct survey found = survey(m, first);
@@ -263,6 +263,18 @@ goro_case *goro_select_list(goro_case *first) {
         return found.fallback;
     }
     return select_with_all_locks(first, found.channels, found.fallback);
+}
+
+// One case and a default, the usual way to poll, needs no stack frame if the case is not ready.
+goro_case *goro_select_list(goro_case *first) {
+    struct machine *m = this_machine_if_any();
+    const goro_case *other = first ? first->next : NULL;
+    if (m && other && first->op == GORO_DEFAULT && !other->next && is_channel_case(other) &&
+        enter_quickly(m) && !looks_ready(other)) {
+        leave(m);
+        return first;
+    }
+    return select_any(first);
 }
 
 size_t goro_select_array(goro_case *cases, size_t count) {

@@ -12,6 +12,16 @@ static inline bool is_small_value(size_t size) {
     return likely(size == 8) || size == 4 || (size % 8 == 0 && size <= 64);
 }
 
+// `size` is a multiple of 8, up to the constant `most`.
+static ALWAYS_INLINE void copy_words(void *to, const void *from, size_t size, size_t most) {
+#pragma GCC unroll 10
+    for (size_t done = 0; done < most; done += 8) {
+        if (done >= size) break;
+        memcpy((char *)to + done, (const char *)from + done, 8);
+        __asm__("" : "+r"(size)); // keeps the loop from becoming a call
+    }
+}
+
 // It calls nothing, so its caller may need no stack frame.
 static ALWAYS_INLINE void copy_small_value(void *to, const void *from, size_t size) {
     if (likely(size == 8)) {

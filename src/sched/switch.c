@@ -102,14 +102,15 @@ static NOINLINE struct machine *yield_slowly(struct machine *m) {
 }
 
 static ALWAYS_INLINE struct machine *yield(struct machine *m) {
-    if (!enter_quickly(m) || unlikely(m->until_chores == 1)) return yield_slowly(m);
-    struct run_queue *q = &m->p->queue;
-    if (!run_queue_is_easy(m, q) || unlikely(q->head == q->tail || should_offer_work(m))) {
+    if (!enter_quickly(m) || unlikely(m->until_chores == 1) || !is_easy_to_add_work(m)) {
         return yield_slowly(m);
     }
+    struct run_queue *q = &m->p->queue;
+    if (unlikely(q->head == q->tail)) return yield_slowly(m);
     m->until_chores--;
-    run_queue_append(q, &m->g->task);
-    return suspend(m, run_queue_take(q));
+    struct task *task = run_queue_take(q);
+    run_queue_append_easily(q, &m->g->task);
+    return suspend(m, task);
 }
 
 void goro_yield(void) {

@@ -81,18 +81,14 @@ static NOINLINE void ready_slowly(struct machine *m, struct goroutine *g, queue_
     offer_work(m);
 }
 
-static ALWAYS_INLINE void ready(struct machine *m, struct goroutine *g, queue_operation *put) {
-    if (unlikely(!m->p) || !is_easy_to_ready(m, g)) return ready_slowly(m, g, put);
-    put(&m->p->queue, &g->task);
-    offer_work(m);
-}
-
 void goro__ready(struct machine *m, struct goroutine *g) {
-    ready(m, g, run_queue_set_next);
+    if (!is_easy_to_ready(m, g)) return ready_slowly(m, g, run_queue_set_next);
+    run_queue_set_next_easily(&m->p->queue, &g->task);
 }
 
 void goro__ready_last(struct machine *m, struct goroutine *g) {
-    ready(m, g, run_queue_append);
+    if (!is_easy_to_ready(m, g)) return ready_slowly(m, g, run_queue_append);
+    run_queue_append_easily(&m->p->queue, &g->task);
 }
 
 // The scheduler is about to run the first of these itself, and offers the rest (search.c).

@@ -17,11 +17,9 @@ static ALWAYS_INLINE struct machine *park(struct machine *m, const char *reason)
     return suspend(m, run_queue_take(&p->queue));
 }
 
-// Says whether g can simply join the queue of m's P, which it must have.
 static inline bool is_easy_to_ready(struct machine *m, const struct goroutine *g) {
     ASSERT(load_relaxed(&m->inside));
-    return likely(!(g->task.flags & (TASK_PLAIN | TASK_LOCKED))) &&
-           run_queue_is_easy(m, &m->p->queue);
+    return likely(!(g->task.flags & (TASK_PLAIN | TASK_LOCKED))) && is_easy_to_add_work(m);
 }
 
 #endif

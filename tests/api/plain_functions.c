@@ -117,7 +117,9 @@ static void pop_one_and_panic(void *events) {
     struct goro_deferred inner = {.func = &errand_func, .args = &second};
     goro_defer_push(&outer);
     goro_defer_push(&inner);
+    CHECK(*goro_defer_list() == &inner);
     goro_defer_pop(&inner);
+    CHECK(*goro_defer_list() == &outer);
     expect_run_then_drop(events, 2);
     CHECK_EQ(goro_chan_len(events), 0);
     goro_panic("stop");

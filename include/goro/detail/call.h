@@ -129,16 +129,6 @@
     goro_protect(id.func, &id.args); \
 })
 
-// The record is also linked to the goroutine, because a panic does not run cleanup attributes.
-#define GORO__DEFER(id, packed) GORO__DEFER_EXPANDED(id, packed)
-#define GORO__DEFER_EXPANDED(id, packed) \
-    GORO__DECLARE_CALL(id, packed) \
-    GORO__FORBID_JUMPS_PAST(id) \
-    __attribute__((cleanup(goro_defer_pop))) struct goro_deferred id##_record; \
-    id##_record.func = id.func; \
-    id##_record.args = &id.args; \
-    goro_defer_push(&id##_record)
-
 #endif
 
 // clang-format on

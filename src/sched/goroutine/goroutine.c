@@ -1,6 +1,5 @@
 #include "sched/goroutine/goroutine.h"
 
-#include "platform/copy.h"
 #include "platform/sanitizer.h"
 #include "sched/goroutine/job_pool.h"
 #include "sched/goroutine/stacks.h"
@@ -10,6 +9,9 @@
 #include "sched/wait.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+enum { FEW_ARGS = 32 };
 
 void goro__drop_caches(struct processor *p) {
     goro__release_stacks(p, p->stacks.count);
@@ -23,10 +25,10 @@ void goro__clean_up(struct goroutine *g) {
     g->needs_cleanup = false;
 }
 
-static void count_finished(struct machine *m) {
-    m->g->origin.func = NULL;
+static inline void count_finished(struct processor *p, struct goroutine *g) {
+    g->origin.func = NULL;
     // Release: pairs with goro_count, which must then see the spawn too.
-    store_release(&m->p->finished, load_relaxed(&m->p->finished) + 1);
+    store_release(&p->finished, load_relaxed(&p->finished) + 1);
 }
 
 // The rare end. It returns, inside the door, only if the stack can serve the next job.
@@ -44,7 +46,7 @@ static NOINLINE struct machine *finish_with_cleanup(struct goroutine *g) {
     // Left by a panic that jumped out of a C++ handler.
     if (holds_exceptions(m)) *m->exceptions = (struct exceptions){0};
     bool reusable = goro__stack_finish(g);
-    count_finished(m);
+    count_finished(m->p, g);
     if (joiner && joiner->task.flags & TASK_PLAIN && simulating()) goro__simulation_pause();
     if (joiner) goro__ready(m, joiner);
     m->exiting = g->task.flags & TASK_LOCKED;
@@ -66,16 +68,23 @@ void goro__goroutine_main(void *machine) {
         const goro_func *func = job->origin.func;
         alignas(JOB_ARGS_ALIGN) char inline_args[JOB_ARGS_SIZE];
         void *args = inline_args;
+        struct extras *extras = job->origin.extras;
+        struct processor *p = m->p;
+        int *error = m->errno_location;
         g->origin = job->origin;
-        if (unlikely(g->origin.extras)) {
-            g->needs_cleanup = true;
-            if (g->origin.extras->args) args = g->origin.extras->args;
+        // Whole pieces are quicker to copy than the exact size.
+        memcpy(inline_args, job->args, FEW_ARGS);
+        if (unlikely(func->size > FEW_ARGS)) {
+            memcpy(inline_args + FEW_ARGS, job->args + FEW_ARGS, JOB_ARGS_SIZE - FEW_ARGS);
         }
-        if (likely(args == inline_args)) copy_value(args, job->args, func->size);
+        if (unlikely(extras)) {
+            g->needs_cleanup = true;
+            if (extras->args) args = extras->args;
+        }
         if (unlikely(g->fiber)) goro__observe_start(job);
-        job_free(m->p, job);
+        job_free(p, job);
         cpu_reset_floating_point();
-        *m->errno_location = 0;
+        *error = 0;
         leave(m);
 
         func->run(args);
@@ -85,7 +94,7 @@ void goro__goroutine_main(void *machine) {
             m = finish_with_cleanup(g);
         } else {
             m = enter();
-            count_finished(m);
+            count_finished(m->p, g);
         }
         task = pick_task(m);
     } while (task && task->flags == TASK_JOB);

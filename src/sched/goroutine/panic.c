@@ -24,25 +24,21 @@ struct recovery {
 
 static const char lost_text[] = "out of memory: the text of a panic was lost";
 
-void goro_defer_push(struct goro_deferred *deferred) {
-    struct goroutine *g = this_goroutine();
-    deferred->previous = g->deferred;
-    deferred->running = false;
-    g->deferred = deferred;
+struct goro_deferred **goro_defer_list(void) {
+    return &this_goroutine()->deferred;
 }
 
-// It stays linked while it runs, so that a panic from within still drops its arguments.
-static inline void run_deferred(struct goroutine *g, struct goro_deferred *deferred) {
-    if (likely(!deferred->running)) {
-        deferred->running = true;
-        deferred->func->run(deferred->args);
-    }
-    g->deferred = deferred->previous;
-    if (deferred->func->drop) deferred->func->drop(deferred->args);
+void goro_defer_push(struct goro_deferred *deferred) {
+    goro__defer_link(deferred);
 }
 
 void goro_defer_pop(struct goro_deferred *deferred) {
-    run_deferred(this_goroutine(), deferred);
+    if (likely(!deferred->running)) {
+        return goro__defer_run(&(struct goro__deferral){deferred, deferred->func, deferred->args});
+    }
+    // It has panicked.
+    goro__defer_unlink(deferred);
+    if (deferred->func->drop) deferred->func->drop(deferred->args);
 }
 
 static NORETURN void die_of_panic(struct goroutine *g, const char *text) {
@@ -74,7 +70,7 @@ void goro_panic(const char *text) {
         recovery->text = copy;
     }
     while (g->deferred != (recovery ? recovery->deferred : NULL)) {
-        run_deferred(g, g->deferred);
+        goro_defer_pop(g->deferred);
     }
     if (recovery) _longjmp(recovery->landing, 1);
     die_of_panic(g, copy ? copy : lost_text);

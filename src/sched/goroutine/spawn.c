@@ -22,16 +22,18 @@ const char goro__joining[] = "goro_run";
 static _Atomic uint64_t ids_taken;
 static _Atomic size_t spawned_by_plain_threads;
 
-static ALWAYS_INLINE void fill(struct job *job, struct origin origin, const void *args,
-                               uint32_t flags) {
-    struct extras *extras = origin.extras;
+static ALWAYS_INLINE void describe(struct job *job, struct origin origin, uint32_t flags) {
     job->task.flags = TASK_JOB | flags;
     job->origin = origin;
-    bool inline_args = !extras || !extras->args;
+}
+
+static void copy_args(struct job *job, const void *args) {
+    const struct origin *origin = &job->origin;
+    size_t size = origin->extras && origin->extras->args ? 0 : origin->func->size;
     if (is_observed()) {
-        goro__observe_spawn(job, args, inline_args ? origin.func->size : 0);
-    } else if (inline_args) {
-        copy_value(job->args, args, origin.func->size);
+        goro__observe_spawn(job, args, size);
+    } else if (size) {
+        copy_value(job->args, args, size);
     }
 }
 
@@ -42,14 +44,23 @@ static NOINLINE bool spawn_from_plain_thread(struct origin origin, const void *a
     goro__jobs_take(&jobs, 1);
     if (!jobs.first) return false;
     origin.id = atomic_fetch_add(&ids_taken, 1) + 1;
-    fill(job_of(jobs.first), origin, args, flags);
+    describe(job_of(jobs.first), origin, flags);
+    copy_args(job_of(jobs.first), args);
     atomic_fetch_add(&spawned_by_plain_threads, 1);
     goro__inject(jobs.first);
     return true;
 }
 
-static ALWAYS_INLINE bool spawn(struct machine *m, struct origin origin, const void *args,
-                                uint32_t flags) {
+// P has a job and an id in stock.
+static ALWAYS_INLINE struct job *take_job(struct machine *m, struct processor *p, uint64_t *id) {
+    struct job *job = job_of(free_list_pop(&p->jobs));
+    *id = ++p->next_id;
+    add_unshared(&p->spawned, 1);
+    count_exchange(m);
+    return job;
+}
+
+static bool spawn(struct machine *m, struct origin origin, const void *args, uint32_t flags) {
     struct processor *p = m->p;
     if (unlikely(!p)) return spawn_from_plain_thread(origin, args, flags);
     if (unlikely(!p->jobs.first)) {
@@ -60,14 +71,12 @@ static ALWAYS_INLINE bool spawn(struct machine *m, struct origin origin, const v
         p->next_id = atomic_fetch_add(&ids_taken, ID_BATCH);
         p->id_limit = p->next_id + ID_BATCH;
     }
-    origin.id = ++p->next_id;
-    struct task *task = free_list_pop(&p->jobs);
-    fill(job_of(task), origin, args, flags);
-    add_unshared(&p->spawned, 1);
-    count_exchange(m);
+    struct job *job = take_job(m, p, &origin.id);
+    describe(job, origin, flags);
+    copy_args(job, args);
 
     biased_lock(m, &p->queue.lock);
-    run_queue_set_next(&p->queue, task);
+    run_queue_set_next(&p->queue, &job->task);
     biased_unlock(m, &p->queue.lock);
     offer_work(m);
     return true;
@@ -139,18 +148,30 @@ int goro_spawn_with(const goro_options *options, const goro_func *func, const vo
     return error;
 }
 
-static NOINLINE void spawn_or_panic(const goro_func *func, const void *args, const char *site) {
-    if (goro_spawn_with(NULL, func, args, site) != 0) {
+static NOINLINE void spawn_slowly(const goro_func *func, const void *args, const char *site) {
+    struct machine *m = enter();
+    bool spawned = m->p && fits_in_job(func) && goro__spawn_inside(m, func, args, site);
+    leave(m);
+    if (!spawned && goro_spawn_with(NULL, func, args, site) != 0) {
         goro_panic("out of memory: cannot start a goroutine");
     }
 }
 
 void goro_spawn(const goro_func *func, const void *args, const char *site) {
-    struct machine *m = enter();
-    bool spawned = likely(m->p && fits_in_job(func)) &&
-                   spawn(m, (struct origin){.func = func, .site = site}, args, 0);
+    struct machine *m = this_machine_if_any();
+    size_t size = func->size;
+    bool easy = likely(fits_in_job(func)) && likely(size % 8 == 0) && likely(m) &&
+                enter_quickly(m) && is_easy_to_add_work(m);
+    if (unlikely(!easy)) return spawn_slowly(func, args, site);
+    struct processor *p = m->p;
+    if (unlikely(!p->jobs.first || p->next_id == p->id_limit))
+        return spawn_slowly(func, args, site);
+    struct origin origin = {.func = func, .site = site};
+    struct job *job = take_job(m, p, &origin.id);
+    run_queue_set_next_easily(&p->queue, &job->task);
+    describe(job, origin, 0);
+    copy_words(job->args, args, size, JOB_ARGS_SIZE);
     leave(m);
-    if (unlikely(!spawned)) spawn_or_panic(func, args, site);
 }
 
 struct untyped_call {

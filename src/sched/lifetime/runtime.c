@@ -137,12 +137,10 @@ static void stop(void) {
     goro__nursery_stop();
     store_relaxed(&goro__poller, NULL);
     goro__signals_restore();
-    for (size_t i = 0; processor_at(i); i++) {
-        struct processor *p = atomic_exchange(&goro__processors[i], NULL);
+    FOR_EACH_PROCESSOR(p) {
         goro__drop_caches(p);
-        goro__leak_roots_remove(p, sizeof *p);
-        goro__unmap(p, sizeof *p);
     }
+    goro__processors_free();
     goro__jobs_free_all();
     goro__stack_free_all();
     goro__forget_spawns();

@@ -5,6 +5,7 @@
 //     load dormant                  load roused
 #include "sched/monitor/upkeep.h"
 
+#include "sched/goroutine/job_pool.h"
 #include "sched/goroutine/stacks.h"
 #include "sched/hooks/diagnosis.h"
 #include "sched/thread/nursery.h"
@@ -63,6 +64,7 @@ static void *upkeep_main(void *arg) {
         // A goroutine may park just after the sweep has passed it, so any rouse earns one more.
         more_to_do = atomic_exchange(&upkeep.roused, false);
         more_to_do |= goro__stack_sweep(&warden.warden);
+        more_to_do |= goro__jobs_sweep();
     }
     return arg;
 }

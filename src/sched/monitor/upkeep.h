@@ -1,4 +1,4 @@
-// Upkeep is the thread that gives stacks' memory back. It sweeps once a second while goroutines run
+// Upkeep is the thread that gives memory back. It sweeps once a second while goroutines run
 // or there is something left to give back, and otherwise sleeps. It also prints the reports
 // that no goroutine asks for.
 #ifndef GORO_SCHED_MONITOR_UPKEEP_H

@@ -39,27 +39,32 @@ static inline bool run_queue_is_full(const struct run_queue *q) {
     return unlikely(q->tail - q->head == RUN_QUEUE_SLOTS);
 }
 
-// Says whether m can use its queue with no lock, and add a task with no spill. The hot paths test
-// this first and leave the rest to a tail call, so that they need no stack frame.
-static inline bool run_queue_is_easy(const struct machine *m, struct run_queue *q) {
-    return likely(biased_to(m, &q->lock) && !run_queue_is_full(q));
+// These two need room in the ring.
+
+static inline void run_queue_append_easily(struct run_queue *q, struct task *task) {
+    q->slots[q->tail++ % RUN_QUEUE_SLOTS] = task;
+}
+
+// Whatever was next goes to the back. `task` may be NULL.
+static inline void run_queue_set_next_easily(struct run_queue *q, struct task *task) {
+    struct task *displaced = q->next;
+    q->next = task;
+    if (displaced) run_queue_append_easily(q, displaced);
 }
 
 static inline void run_queue_append(struct run_queue *q, struct task *task) {
     if (run_queue_is_full(q)) goro__run_queue_spill(q);
-    q->slots[q->tail++ % RUN_QUEUE_SLOTS] = task;
+    run_queue_append_easily(q, task);
+}
+
+static inline void run_queue_set_next(struct run_queue *q, struct task *task) {
+    if (q->next && run_queue_is_full(q)) goro__run_queue_spill(q);
+    run_queue_set_next_easily(q, task);
 }
 
 static inline void run_queue_prepend(struct run_queue *q, struct task *task) {
     if (run_queue_is_full(q)) goro__run_queue_spill(q);
     q->slots[--q->head % RUN_QUEUE_SLOTS] = task;
-}
-
-// Whatever was next goes to the back. `task` may be NULL.
-static inline void run_queue_set_next(struct run_queue *q, struct task *task) {
-    struct task *displaced = q->next;
-    q->next = task;
-    if (displaced) run_queue_append(q, displaced);
 }
 
 static inline struct task *run_queue_take(struct run_queue *q) {
@@ -73,7 +78,7 @@ static inline struct task *run_queue_take(struct run_queue *q) {
     return q->slots[q->head++ % RUN_QUEUE_SLOTS];
 }
 
-// ---- With no lock held. `own` is the queue of m's P, and is at most half full.
+// ---- With no lock held. `own` is the queue of m's P.
 
 // Moves half of the victim's ring, or else its next task. Returns whether there was anything.
 bool goro__run_queue_steal(struct machine *m, struct run_queue *own, struct run_queue *victim);
@@ -83,13 +88,20 @@ bool goro__run_queue_refill(struct machine *m, struct run_queue *own, size_t pro
 
 // ---- The global queue. Its lock is a spin lock.
 
+enum { GLOBAL_LANES = 4 };
+
+struct lane {
+    struct task *first, *last;
+};
+
 extern HIDDEN struct global_queue {
     alignas(CACHE_LINE) _Atomic size_t length; // written under the lock
     struct spin_lock lock;
     uint32_t taken; // counts the tasks that have left it
     // The length up to the last task that came alone, and not in a spill. Someone waits for those.
     _Atomic size_t awaited_length;
-    struct task *first, *last;
+    // Tasks are dealt out over these lists in turn, so that cache misses overlap as they are taken.
+    struct lane lanes[GLOBAL_LANES];
 } goro__global_queue;
 
 static inline bool global_queue_has_work(void) {

@@ -183,15 +183,31 @@ void goro__inject(struct task *task) {
     if (!atomic_load(&scheduler->spinning)) goro__wake_thief();
 }
 
+// Ps are staggered in their mappings, or a walk over them would keep to a few sets of the cache.
+enum { STAGGER = 4096, PROCESSOR_MAPPING = sizeof(struct processor) + STAGGER };
+
+static size_t processor_offset(int index) {
+    return (size_t)index * 5 * CACHE_LINE % STAGGER;
+}
+
 static bool make_processor(int index) {
-    struct processor *p = goro__map(sizeof *p);
-    if (!p) return false;
+    char *mapping = goro__map(PROCESSOR_MAPPING);
+    if (!mapping) return false;
+    struct processor *p = (void *)(mapping + processor_offset(index));
     goro__leak_roots_add(p, sizeof *p); // it has the timers
     p->index = index;
     p->hog_slice = UINT32_MAX;
     store_relaxed(&p->timers.earliest, NEVER);
     store_release(&goro__processors[index], p);
     return true;
+}
+
+void goro__processors_free(void) {
+    FOR_EACH_PROCESSOR(p) {
+        store_relaxed(&goro__processors[p->index], NULL);
+        goro__leak_roots_remove(p, sizeof *p);
+        goro__unmap((char *)p - processor_offset(p->index), PROCESSOR_MAPPING);
+    }
 }
 
 bool goro__set_limit(int limit) {

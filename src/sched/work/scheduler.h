@@ -85,6 +85,9 @@ bool goro__set_limit(int limit);
 
 // ---- Without it
 
+// At shutdown, once no other thread is left.
+void goro__processors_free(void);
+
 // Starts a P to look for work, unless a thread is already looking.
 void goro__wake_thief(void);
 
@@ -100,6 +103,15 @@ static inline bool should_offer_work(struct machine *m) {
 // which costs only time: the P will run the task itself, and the monitor looks at its queue.
 static inline void offer_work(struct machine *m) {
     if (unlikely(should_offer_work(m))) goro__wake_thief();
+}
+
+// Says whether m can add a task to its P's queue with no lock, spill or offer. The hot paths test
+// this first and leave the rest to a tail call, so that they need no stack frame. It is false while
+// a sanitizer, a trace or a block profile observes.
+static inline bool is_easy_to_add_work(struct machine *m) {
+    struct processor *p = m->p;
+    return likely(p && biased_to(m, &p->queue.lock) && !run_queue_is_full(&p->queue) &&
+                  !should_offer_work(m));
 }
 
 #endif

@@ -1,0 +1,52 @@
+// The body of goro_defer. <goro/panic.h> includes this after its declarations.
+#ifndef GORO_DETAIL_DEFER_H
+#define GORO_DETAIL_DEFER_H
+
+#include <goro/panic.h>
+
+// What ends a deferral. Its address never escapes, so the compiler knows which function will run.
+struct goro__deferral {
+    struct goro_deferred *record;
+    const goro_func *func;
+    void *args;
+};
+
+// The list lies in a record of the runtime's, which serves one goroutine after another.
+#define GORO__DEFER_FUNCTION __attribute__((no_sanitize_thread)) static inline
+
+GORO__DEFER_FUNCTION void goro__defer_link(struct goro_deferred *record) {
+    struct goro_deferred **list = goro_defer_list();
+    record->previous = *list;
+    record->running = false;
+    *list = record;
+}
+
+GORO__DEFER_FUNCTION void goro__defer_unlink(const struct goro_deferred *record) {
+    *goro_defer_list() = record->previous;
+}
+
+// It stays linked while it runs, so that a panic from within still drops its arguments.
+static inline void goro__defer_run(const struct goro__deferral *deferral) {
+    deferral->record->running = true;
+    deferral->func->run(deferral->args);
+    goro__defer_unlink(deferral->record);
+    if (deferral->func->drop) deferral->func->drop(deferral->args);
+}
+
+// clang-format off
+
+// The record is also linked to the goroutine, because a panic does not run cleanup attributes.
+#define GORO__DEFER(id, packed) GORO__DEFER_EXPANDED(id, packed)
+#define GORO__DEFER_EXPANDED(id, packed) \
+    GORO__DECLARE_CALL(id, packed) \
+    GORO__FORBID_JUMPS_PAST(id) \
+    struct goro_deferred id##_record; \
+    __attribute__((cleanup(goro__defer_run), unused)) \
+    const struct goro__deferral id##_deferral = {&id##_record, id.func, &id.args}; \
+    id##_record.func = id.func; \
+    id##_record.args = &id.args; \
+    goro__defer_link(&id##_record)
+
+// clang-format on
+
+#endif
