@@ -68,28 +68,24 @@ static inline bool enter_easily(struct machine *m, struct channel *c) {
                   is_small_value(c->element_size));
 }
 
-static inline const char *reason_for(const struct channel *c, const struct list *queue) {
-    return queue == &c->senders ? "chan send" : "chan receive";
-}
-
-// Unlocks c and parks. The waiter's `ok` is false afterwards if c was closed.
-static ALWAYS_INLINE struct machine *wait_as(struct waiter *waiter, struct machine *m,
-                                             struct channel *c, struct list *queue, void *value) {
+// Unlocks c. Returns the reason to park for. The waiter's `ok` stays false if c is closed.
+static ALWAYS_INLINE const char *join_queue(struct waiter *waiter, struct machine *m,
+                                            struct channel *c, struct list *queue, void *value) {
     waiter->value = value;
     wait_queue_add(queue, waiter, m->g, false);
     biased_unlock(m, &c->lock);
-    return park(m, reason_for(c, queue));
+    return queue == &c->senders ? "chan send" : "chan receive";
 }
 
-// The same, and leaves the door, for any goroutine. A compact one keeps its waiter and element off
-// its stack. Returns false if c was closed.
+// Unlocks c, waits and leaves the door. Returns false if c was closed. A compact goroutine keeps
+// its waiter and element off its stack.
 static bool wait_anywhere(struct machine *m, struct channel *c, struct list *queue, void *value) {
     size_t size = value ? c->element_size : 0;
     struct waiter local, *waiter = &local;
     if (is_compact(m->g)) waiter = goro__record_off_stack(m->g, &local, sizeof local + size);
     void *element = waiter != &local && value ? waiter + 1 : value;
     if (element != value && queue == &c->senders) memcpy(element, value, size);
-    leave(wait_as(waiter, m, c, queue, element));
+    leave(goro__park(m, join_queue(waiter, m, c, queue, element)));
     if (element != value && waiter->ok && queue == &c->receivers) memcpy(value, element, size);
     return waiter->ok;
 }
@@ -105,15 +101,15 @@ static NOINLINE bool wait_slowly(struct machine *m, struct channel *c, struct li
     return finish_wait(c, queue, value, wait_anywhere(m, c, queue, value));
 }
 
-// The rest of a send or receive that must wait. Both share it, so that the switch from one to the
-// other returns to the place that the CPU predicts.
-static NOINLINE bool wait_in(struct machine *m, struct channel *c, struct list *queue,
-                             void *value) {
+// Sends and receives share it, so that the switch from one to the other returns to the place that
+// the CPU predicts.
+NOINLINE bool goro__channel_wait(struct machine *m, struct channel *c, struct list *queue,
+                                 void *value) {
     if (is_compact(m->g)) return wait_slowly(m, c, queue, value);
     before_switch(m);
     {
         struct waiter waiter; // a tail call needs it to be out of scope
-        m = wait_as(&waiter, m, c, queue, value);
+        m = park(m, join_queue(&waiter, m, c, queue, value));
         if (unlikely(!waiter.ok)) {
             leave(m);
             return finish_wait(c, queue, waiter.value, false);
@@ -174,7 +170,8 @@ static NOINLINE void send_slowly(struct channel *c, const void *value) {
     biased_lock(m, &c->lock);
     struct goroutine *woken = NULL;
     enum transfer transfer = channel_try_send(c, value, &woken);
-    if (transfer == TRANSFER_MUST_WAIT) return (void)wait_in(m, c, &c->senders, (void *)value);
+    if (transfer == TRANSFER_MUST_WAIT)
+        return (void)goro__channel_wait(m, c, &c->senders, (void *)value);
     biased_unlock(m, &c->lock);
     leave_after_transfer(m, woken);
     goro__finish_send(transfer == TRANSFER_DONE);
@@ -192,7 +189,7 @@ static NOINLINE bool receive_slowly(struct channel *c, void *value) {
     biased_lock(m, &c->lock);
     struct goroutine *woken = NULL;
     enum transfer transfer = channel_try_receive(c, value, &woken);
-    if (transfer == TRANSFER_MUST_WAIT) return wait_in(m, c, &c->receivers, value);
+    if (transfer == TRANSFER_MUST_WAIT) return goro__channel_wait(m, c, &c->receivers, value);
     biased_unlock(m, &c->lock);
     leave_after_transfer(m, woken);
     return goro__finish_receive(c, value, transfer == TRANSFER_DONE);
@@ -206,7 +203,8 @@ void goro_chan_send(void *chan, const void *value) {
     struct goroutine *woken = NULL;
     enum transfer transfer = channel_send_by(copy_small_value, c, value, &woken);
     if (unlikely(transfer == TRANSFER_CLOSED)) return send_slowly(c, value);
-    if (transfer == TRANSFER_MUST_WAIT) return (void)wait_in(m, c, &c->senders, (void *)value);
+    if (transfer == TRANSFER_MUST_WAIT)
+        return (void)goro__channel_wait(m, c, &c->senders, (void *)value);
     leave_after_transfer(m, woken);
 }
 
@@ -218,7 +216,7 @@ bool goro_chan_recv(void *chan, void *value) {
     struct goroutine *woken = NULL;
     enum transfer transfer = channel_receive_by(copy_small_value, c, value, &woken);
     if (unlikely(transfer == TRANSFER_CLOSED)) return receive_slowly(c, value);
-    if (transfer == TRANSFER_MUST_WAIT) return wait_in(m, c, &c->receivers, value);
+    if (transfer == TRANSFER_MUST_WAIT) return goro__channel_wait(m, c, &c->receivers, value);
     return leave_after_transfer(m, woken);
 }
 

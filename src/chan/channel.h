@@ -89,6 +89,9 @@ static ALWAYS_INLINE enum transfer channel_try_receive(struct channel *c, void *
     return channel_receive_by(copy_value, c, value, woken);
 }
 
+// The rest of a send or receive that must wait in `queue`. It unlocks c and leaves the door.
+bool goro__channel_wait(struct machine *m, struct channel *c, struct list *queue, void *value);
+
 // Turns the end of a send or receive into what the user sees. Call these outside the door.
 void goro__finish_send(bool sent);
 bool goro__finish_receive(const struct channel *c, void *value, bool received);

@@ -1,7 +1,7 @@
 #include "diag/backtrace.h"
 
+#include "chan/channel.h"
 #include "platform/cpu.h"
-#include "sched/wait.h"
 
 // See cmake/backtrace.cmake.
 #ifdef GORO_PRIVATE_UNWINDER
@@ -31,11 +31,17 @@ struct walk {
     size_t count, room;
     enum { AT_ADDRESS, AT_SIGNAL, AFTER_CONTEXT, STARTED } start;
     uintptr_t address;
-    uintptr_t restart; // a function that is left out together with all that it has called
+    bool suspended;
 };
 
 // Bounds the search for a signal's frame, which a deep stack without one would make slow.
 enum { MOST_SKIPPED = 32 };
+
+// These are left out with all that they have called, or the several ways to park would make equal
+// stacks look different.
+static bool is_parking(uintptr_t function) {
+    return function == (uintptr_t)goro__park || function == (uintptr_t)goro__channel_wait;
+}
 
 static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *arg) {
     struct walk *walk = arg;
@@ -49,7 +55,7 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *arg)
     if (walk->start == STARTED) {
         if (!address || walk->count == walk->room) return _URC_END_OF_STACK;
         walk->addresses[walk->count++] = address - !interrupted;
-        if (walk->restart && _Unwind_GetRegionStart(frame) == walk->restart) walk->count = 0;
+        if (walk->suspended && is_parking(_Unwind_GetRegionStart(frame))) walk->count = 0;
     } else if (walk->start == AFTER_CONTEXT &&
                _Unwind_GetRegionStart(frame) == (uintptr_t)goro__call_from_context) {
         walk->start = STARTED;
@@ -80,13 +86,15 @@ static void unwind(void *arg) {
 // NOLINTBEGIN(readability-non-const-parameter): they are written through the walk
 
 NOINLINE size_t goro__backtrace(uintptr_t *addresses, size_t room) {
-    struct walk walk = {addresses, 0, room, AT_ADDRESS, (uintptr_t)__builtin_return_address(0), 0};
+    struct walk walk = {addresses, 0, room, AT_ADDRESS, (uintptr_t)__builtin_return_address(0),
+                        false};
     unwind(&walk);
     return walk.count;
 }
 
 NOINLINE size_t goro__backtrace_interrupted(uintptr_t *addresses, size_t room) {
-    struct walk walk = {addresses, 0, room, AT_SIGNAL, (uintptr_t)__builtin_return_address(0), 0};
+    struct walk walk = {addresses, 0, room, AT_SIGNAL, (uintptr_t)__builtin_return_address(0),
+                        false};
     unwind(&walk);
     if (walk.start != STARTED) {
         walk.start = AT_ADDRESS;
@@ -96,8 +104,7 @@ NOINLINE size_t goro__backtrace_interrupted(uintptr_t *addresses, size_t room) {
 }
 
 size_t goro__backtrace_suspended(void *context, uintptr_t *addresses, size_t room) {
-    // Without tail calls, the several ways to park would make equal stacks look different.
-    struct walk walk = {addresses, 0, room, AFTER_CONTEXT, 0, (uintptr_t)goro__park};
+    struct walk walk = {addresses, 0, room, AFTER_CONTEXT, 0, true};
     goro__call_from_context(&walk, unwind, context);
     return walk.count;
 }

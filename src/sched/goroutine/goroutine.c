@@ -11,8 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FEW_ARGS = 32 };
-
 void goro__drop_caches(struct processor *p) {
     goro__release_stacks(p, p->stacks.count);
     goro__jobs_return(&p->jobs, p->jobs.count);
@@ -58,6 +56,14 @@ static NOINLINE struct machine *finish_with_cleanup(struct goroutine *g) {
     return m;
 }
 
+// Whole pieces are quicker to copy than the exact size.
+static inline void copy_args(char *to, const struct job *job) {
+    enum { FEW = 32 };
+    size_t size = job->origin.func->size;
+    memcpy(to, job->args, FEW);
+    if (unlikely(size > FEW)) memcpy(to + FEW, job->args + FEW, JOB_ARGS_SIZE - FEW);
+}
+
 void goro__goroutine_main(void *machine) {
     struct machine *m = machine;
     struct goroutine *g = m->g;
@@ -72,16 +78,15 @@ void goro__goroutine_main(void *machine) {
         struct processor *p = m->p;
         int *error = m->errno_location;
         g->origin = job->origin;
-        // Whole pieces are quicker to copy than the exact size.
-        memcpy(inline_args, job->args, FEW_ARGS);
-        if (unlikely(func->size > FEW_ARGS)) {
-            memcpy(inline_args + FEW_ARGS, job->args + FEW_ARGS, JOB_ARGS_SIZE - FEW_ARGS);
+        if (unlikely(g->fiber)) {
+            goro__observe_start(job, inline_args);
+        } else {
+            copy_args(inline_args, job);
         }
         if (unlikely(extras)) {
             g->needs_cleanup = true;
             if (extras->args) args = extras->args;
         }
-        if (unlikely(g->fiber)) goro__observe_start(job);
         job_free(p, job);
         cpu_reset_floating_point();
         *error = 0;

@@ -1,5 +1,6 @@
 #include "sched/hooks/observer.h"
 
+#include "platform/copy.h"
 #include "platform/fatal.h"
 #include "platform/sanitizer.h"
 #include "sched/goroutine/census.h"
@@ -48,9 +49,12 @@ void goro__observe_begin(struct goroutine *g, struct job *job) {
     race_acquire(job);
 }
 
-void goro__observe_start(struct job *job) {
-    // A pointer left in the pool would keep a leak from being found.
+void goro__observe_start(struct job *job, void *args) {
+    // A pointer left in the pool, or in a vector register, would keep a leak from being found.
     goro__race_hide_begin();
+    if (job->origin.func->size <= JOB_ARGS_SIZE) {
+        copy_words(args, job->args, round_up(job->origin.func->size, 8), JOB_ARGS_SIZE);
+    }
     memset(job->args, 0, sizeof job->args);
     goro__race_hide_end();
 }

@@ -41,8 +41,8 @@ void goro__observe_return(struct machine *m, struct fiber *fiber);
 
 // ---- Elsewhere
 
-// For a goroutine with a fiber, once it has copied its arguments.
-void goro__observe_start(struct job *job);
+// For a goroutine with a fiber: moves the arguments out of its job, if they are there.
+void goro__observe_start(struct job *job, void *args);
 
 // The end of every goroutine happens before a shutdown succeeds.
 void goro__observe_shutdown(void);
