@@ -4,7 +4,7 @@
 # CMakeLists.txt is added as it is.
 set(GORO_TEST_TIMEOUT 60 CACHE STRING "Seconds after which a test has failed")
 
-add_library(goro_harness STATIC harness/harness.c harness/child.c)
+add_library(goro_harness STATIC harness/harness.c harness/child.c harness/sanitizers.c)
 target_include_directories(goro_harness PUBLIC harness)
 target_link_libraries(goro_harness PUBLIC goro_internal goro::static m)
 # Tests pass over-aligned structs by value, for which gcc prints a note about gcc 4.6.

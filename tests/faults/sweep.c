@@ -1,7 +1,6 @@
 // Runs a scenario once for each refusal, in a process of its own, and judges how it ends.
 #include "faults.h"
 
-#include "platform/sanitizer.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -105,7 +104,7 @@ static void judge(int (*scenario)(void), struct plan *plan, struct tally *tally)
 }
 
 void sweep(int (*scenario)(void)) {
-    if (tool_is_attached()) SKIP("a sanitizer has threads and mappings of its own");
+    SKIP_IF_SANITIZED("a sanitizer has threads and mappings of its own");
     struct plan *plan =
         mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     CHECK(plan != MAP_FAILED);

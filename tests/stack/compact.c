@@ -201,6 +201,7 @@ TEST_PLAIN_ONCE(an_element_too_large_to_keep_aside_still_arrives) {
     sweep_often();
     block_faults();
     chan(struct large) in = goro_make(struct large, 0);
+    goro_defer_release(in);
     CHECK_EQ(goro_go_with(&compact, receive_large(in)), 0);
     goro_sleep(20 * GORO_MS);
     goro_send(in, (struct large){.bytes[LARGE - 1] = 9});
@@ -346,6 +347,7 @@ CHILD(runs_a_compact_stack_as_code) {
 }
 
 TEST_PLAIN_ONCE(another_kind_of_fault_on_a_compact_stack_is_not_repeated_for_ever) {
+    SKIP_IF_SANITIZED("the sanitizer reports the fault itself");
     CHECK_CHILD(runs_a_compact_stack_as_code, 128 + SIGSEGV, "");
 }
 

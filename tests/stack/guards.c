@@ -5,6 +5,7 @@
 
 // Guards that were each a mapping would run out at 32,765.
 TEST_BOTH_GUARDS(more_goroutines_park_than_there_are_mappings) {
+    SKIP_IF_RACES_ARE_WATCHED("too many goroutines for ThreadSanitizer");
     sweep_every(GORO_SECOND);
     struct crowd crowd = {0};
     crowd_grow(&crowd, (goro_options){0}, scale(34000, 1000000));
@@ -14,6 +15,7 @@ TEST_BOTH_GUARDS(more_goroutines_park_than_there_are_mappings) {
 
 // Leaves the process about `spare` mappings.
 static void use_up_mappings(size_t spare) {
+    SKIP_IF_SANITIZED("a sanitizer dies when it is refused a mapping");
     enum { MOST = 70000 };
     size_t page = (size_t)getpagesize();
     char *area = mmap(NULL, MOST * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

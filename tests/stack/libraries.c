@@ -58,6 +58,11 @@ static void shake_hands(void) {
     char text[6] = "";
     CHECK(SSL_write(client, "hello", 5) == 5 && SSL_read(server, text, 5) == 5);
     CHECK_STR(text, "hello");
+    SSL_free(client);
+    SSL_free(server);
+    SSL_CTX_free(context);
+    X509_free(certificate);
+    EVP_PKEY_free(key);
 }
 
 TEST_BOTH_GUARDS(a_tls_handshake_fits) {

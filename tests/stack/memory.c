@@ -6,6 +6,7 @@
 
 // An emulator's own memory would be counted.
 static void require_true_figures(void) {
+    SKIP_IF_SANITIZED("the sanitizer's own memory would be counted");
 #ifdef TEST_EMULATOR
     SKIP("needs the process's own memory figures");
 #endif
@@ -159,6 +160,7 @@ GORO_FUNC(lend_locals, chan(char *), size_t);
 TEST_BOTH_GUARDS(others_and_the_kernel_use_the_locals_of_a_long_parked_goroutine) {
     size_t size = 10 + test_random_below(20 * KIB);
     chan(char *) loans = goro_make(char *, 0);
+    goro_defer_release(loans);
     go(lend_locals(loans, size));
     char *buffer = goro_recv(loans);
     char *dead = goro_recv(loans);

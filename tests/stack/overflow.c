@@ -130,6 +130,7 @@ CHILD(takes_a_signal_on_a_full_stack) {
 }
 
 TEST_BOTH_GUARDS(a_signal_frame_that_does_not_fit_is_an_overflow) {
+    SKIP_IF_RACES_ARE_WATCHED("ThreadSanitizer blocks SIGSEGV during every handler");
     check_overflow(RUN_CHILD(takes_a_signal_on_a_full_stack), "signal_at_each_depth");
 }
 
@@ -163,6 +164,7 @@ CHILD(writes_to_a_neighbours_guard) {
 }
 
 TEST_PLAIN_ONCE(a_wild_pointer_is_not_called_an_overflow) {
+    SKIP_IF_SANITIZED("the sanitizer reports the fault itself");
     if (getpagesize() != 4096) SKIP("the neighbour's guard is elsewhere");
     struct outcome outcome = RUN_CHILD(writes_to_a_neighbours_guard);
     CHECK_EQ(outcome.status, 128 + SIGSEGV);

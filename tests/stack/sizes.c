@@ -112,6 +112,7 @@ static void leave_address_space(size_t room) {
 }
 
 static void require_limits(void) {
+    SKIP_IF_SANITIZED("a sanitizer dies when it is refused memory");
 #ifdef TEST_EMULATOR
     SKIP("the emulator ignores limits on memory");
 #endif

@@ -120,6 +120,7 @@ void crowd_dismiss(struct crowd *crowd) {
 }
 
 void require_compaction(void) {
+    SKIP_IF_SANITIZED("no stack is compact under a sanitizer");
     enum { KEEP_SOURCE = 4 };
     size_t size = goro__page_size();
     void *page = goro__map(size);

@@ -115,10 +115,11 @@ GORO_FUNC(park_holding, pthread_mutex_t *, int *);
 TEST(goroutines_that_park_holding_a_pthread_mutex_all_finish) {
     pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     int total = 0;
+    goro_wg holders = {0};
     for (int i = 0; i < 30; i++) {
-        go(park_holding(&mutex, &total));
+        goro_wg_go(&holders, park_holding(&mutex, &total));
     }
-    AWAIT(goro_count() == 1);
+    goro_wg_wait(&holders);
     CHECK_EQ(total, 90);
 }
 

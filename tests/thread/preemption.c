@@ -108,6 +108,7 @@ static bool wants_a_cpu(pid_t thread) {
 
 // A thread takes a moment to stop, so only the usual count must be within the limit.
 static void check_usually_computing(int spinner_count, int limit) {
+    SKIP_IF_SANITIZED("no thread is put to sleep under a sanitizer");
     for (int streak = 0, samples = 0; streak < 3; samples++) {
         if (samples == 1000) FAIL("more than %d threads keep computing", limit);
         raw_sleep(2 * GORO_MS);
