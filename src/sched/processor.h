@@ -28,6 +28,7 @@ struct processor {
 
     uint32_t chores;       // counts its visits to the scheduler's stack
     uint32_t urgent_slice; // the last time slice in which a timer or I/O went next
+    uint32_t urgent_head;  // the head of the ring then
     uint32_t urgent_count; // woken by timers and I/O, and due to run before a hog's turn
     uint32_t deferrals;    // switches for which they have held that turn up
     uint32_t hog_slice;    // the time slice that is a hog's turn, and may be cut short

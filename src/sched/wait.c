@@ -104,9 +104,11 @@ void goro__ready_urgently(struct machine *m, struct goroutine *g) {
     if (load_relaxed(&goro__scheduler.hog_turn_due)) {
         run_queue_prepend(q, &g->task);
         p->urgent_count++;
-    } else if (p->urgent_slice != q->slices) {
-        // Only once in a time slice, or a fast ticker would starve the ring.
+    } else if (p->urgent_slice != q->slices && (p->urgent_head != q->head || q->head == q->tail)) {
+        // Only once in a time slice, or a fast ticker would starve the ring. A P that changes
+        // threads begins a slice too, so the ring must also have moved.
         p->urgent_slice = q->slices;
+        p->urgent_head = q->head;
         run_queue_set_next(q, &g->task);
     } else {
         run_queue_append(q, &g->task);

@@ -67,6 +67,28 @@ TEST_PLAIN_ONCE(a_spinner_beside_a_stream_of_blocking_calls_does_not_starve_the_
     run_newcomer_after(&laps, 60);
 }
 
+static void work_and_block(void) {
+    compute_for(1500 * GORO_US);
+    raw_sleep(3 * GORO_MS);
+}
+GORO_FUNC(work_and_block);
+
+static void start_slow_calls(atomic_int *laps) {
+    for (; !stop; ++*laps) {
+        goro_sleep(GORO_MS);
+        go(work_and_block());
+    }
+}
+GORO_FUNC(start_slow_calls, atomic_int *);
+
+// The timer is due again at each hand-off.
+TEST_PLAIN_ONCE(a_ticker_that_starts_slow_blocking_calls_does_not_starve_the_queues) {
+    static atomic_int laps;
+    goro_maxprocs(1);
+    go(start_slow_calls(&laps));
+    run_newcomer_after(&laps, 20);
+}
+
 static void echo(chan(int) c) {
     goro_range(n, c) {
         goro_send(c, n);
