@@ -78,8 +78,9 @@ void goro__thread_handle_open(struct thread_handle *thread, int signal, void *ta
 void goro__thread_handle_close(struct thread_handle *thread);
 
 int64_t goro__thread_cpu_time(const struct thread_handle *thread);
+bool goro__thread_is_on_cpu(const struct thread_handle *thread);
 
-// Says whether the thread waits in the kernel for something other than a CPU.
+// Says whether the thread waits in the kernel for something other than a CPU. It is far dearer.
 bool goro__thread_is_blocked(const struct thread_handle *thread);
 
 // Has the signal sent at the next clock tick that finds the thread computing. Unlike a signal from

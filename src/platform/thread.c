@@ -45,10 +45,12 @@ static char state_in(const char *path) {
     return name_end && name_end[1] ? name_end[2] : '\0';
 }
 
-bool goro__thread_is_blocked(const struct thread_handle *thread) {
-    // The clock is far cheaper than the file, but cannot tell waiting from waiting for a CPU.
+bool goro__thread_is_on_cpu(const struct thread_handle *thread) {
     int64_t before = goro__thread_cpu_time(thread);
-    if (goro__thread_cpu_time(thread) != before) return false;
+    return goro__thread_cpu_time(thread) != before;
+}
+
+bool goro__thread_is_blocked(const struct thread_handle *thread) {
     char path[64];
     snprintf(path, sizeof path, "/proc/self/task/%d/stat", thread->id);
     return state_in(path) != 'R';

@@ -29,6 +29,7 @@ struct machine {
     _Atomic uint64_t attention; // see door.h
     _Atomic uint32_t exchanges; // counts its goroutines' dealings with each other; see steal.c
     bool runs_cxx;              // is a worker, in a program that has a C++ runtime
+    bool may_lock;              // has a permit; see nursery.h
     struct processor *p;        // others change it only under the scheduler's lock
     struct goroutine *g;        // NULL on the scheduler's stack
     int *errno_location;
@@ -54,6 +55,7 @@ struct machine {
     _Atomic int64_t asked_at;  // its CPU time when it was first asked to stop, until it answers
     struct processor *lent;    // the P that it has just given to a hog
     struct machine *next_made; // in the list of all workers' records
+    void *signal_stack;
     pthread_t pthread;
     struct thread_handle handle;
 

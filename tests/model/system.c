@@ -112,6 +112,10 @@ WRAP(bool, goro__thread_is_blocked, const struct thread_handle *thread) {
     return model.threads[thread->id].in_kernel || model_random(8) == 0;
 }
 
+WRAP(bool, goro__thread_is_on_cpu, const struct thread_handle *thread) {
+    return !model.threads[thread->id].in_kernel && model_random(2) == 0;
+}
+
 WRAP(int, goro__cpus_allowed, void) {
     return model_random(8) ? 8 : 1;
 }

@@ -59,8 +59,7 @@ static void start(void) {
     goro__monitor_start();
 }
 
-void goro__start(void) {
-    if (likely(load_acquire(&started))) return;
+static NOINLINE void start_once(void) {
     // The loader's lock comes before ours, because a constructor may be the first to use goro.
     goro__race_hide_begin();
     void *pin = goro__pin_own_code();
@@ -74,6 +73,10 @@ void goro__start(void) {
     pthread_mutex_unlock(&life_lock);
     if (!first) goro__unpin_own_code(pin);
     goro__race_hide_end();
+}
+
+void goro__start(void) {
+    if (unlikely(!load_acquire(&started))) start_once();
 }
 
 bool goro__is_started(void) {
@@ -95,19 +98,23 @@ void goro__poller_install(const struct poller *poller) {
     leave(m);
 }
 
-int goro_maxprocs(int n) {
-    goro__start();
-    if (simulating()) return goro__simulation_maxprocs(n);
+static NOINLINE int set_maxprocs(int n) {
     struct machine *m = enter();
     scheduler_lock();
     int previous = load_relaxed(&scheduler->limit);
-    bool changed = n < 1 || goro__set_limit(n < MAX_PROCESSORS ? n : MAX_PROCESSORS);
+    bool changed = goro__set_limit(n < MAX_PROCESSORS ? n : MAX_PROCESSORS);
     if (n > previous) goro__wake_processor();
     goro__scheduler_unlock();
     leave(m);
     if (!changed) goro_panic("out of memory: cannot add processors");
     leave(enter()); // moves the caller off a P that has just been retired
     return previous;
+}
+
+int goro_maxprocs(int n) {
+    goro__start();
+    if (simulating()) return goro__simulation_maxprocs(n);
+    return n < 1 ? load_relaxed(&scheduler->limit) : set_maxprocs(n);
 }
 
 // ---- Shutdown

@@ -13,6 +13,8 @@
 #define SIMULATION_PATIENCE GORO_SECOND
 #define HOG_TICK (500 * GORO_US)
 #define RECLAIM_TIME (150 * GORO_US) // for the thread that lent its P to a hog to serve a timer
+#define BURST_GAP GORO_MS
+enum { MOST_GUESSES = 7 };
 
 // What was seen at the last round.
 struct watch {
@@ -20,6 +22,8 @@ struct watch {
     uint32_t slices, chores, until_chores, exchanges, tail;
     int64_t slice_began, tail_seen, needy_since, last_call;
     int64_t cpu_at_slice_start; // negative until read
+    int64_t blocked_at;         // when its thread was last found blocked
+    int proofs, guesses_left;   // see is_blocked
 };
 
 static struct watch watches[MAX_PROCESSORS];
@@ -93,6 +97,22 @@ static bool may_disturb(struct watch *watch, const struct round *round, bool cal
     return goro__simulation_is_disturbed();
 }
 
+// A thread that uses no CPU may only be waiting for one, and asking the kernel which it is costs
+// half as much as a new thread. So while the P's threads block one after another, each proof is
+// good for more guesses than the last. A wrong guess only moves the P to another thread.
+static bool is_blocked(struct watch *watch, int64_t now) {
+    bool blocked = !goro__thread_is_on_cpu(&watch->m->handle);
+    if (!blocked || now - watch->blocked_at > BURST_GAP) watch->proofs = watch->guesses_left = 0;
+    if (watch->guesses_left) {
+        watch->guesses_left--;
+    } else if (blocked) {
+        blocked = goro__thread_is_blocked(&watch->m->handle);
+        watch->guesses_left = blocked ? (int)earlier(watch->proofs++, MOST_GUESSES) : 0;
+    }
+    watch->blocked_at = blocked ? now : 0;
+    return blocked;
+}
+
 static void watch_running(struct processor *p, struct watch *watch, struct round *round,
                           struct machine *m) {
     uint32_t exchanges = load_relaxed(&m->exchanges) - watch->exchanges;
@@ -129,7 +149,7 @@ static void watch_running(struct processor *p, struct watch *watch, struct round
     // Asking whether a thread is blocked is dear, and can wait if it has only just polled.
     bool serving = round->calm && round->now - peek(p->polled_at) < GORO_MS;
     if ((wanted || unused) && !chatty && !serving && !load_relaxed(&m->inside) &&
-        ((load_relaxed(&m->announced) && !calls_goro) || goro__thread_is_blocked(&m->handle))) {
+        ((load_relaxed(&m->announced) && !calls_goro) || is_blocked(watch, round->now))) {
         if (goro__take_from_blocked(p, m)) sleep_at_most(round, SHORTEST_TICK);
     } else if (same_slice && wanted) {
         watch_time_slice(p, watch, round, calls_goro, urgent && may_cut_short());

@@ -1,7 +1,6 @@
 #include "sched/thread/nursery.h"
 
 #include "platform/sanitizer.h"
-#include "sched/lifetime/settings.h"
 #include "sched/thread/exceptions.h"
 #include "sched/thread/signals.h"
 #include "sched/work/scheduler.h"
@@ -12,25 +11,17 @@
 
 #define RETRY_DELAY (10 * GORO_MS) // after the system has refused a thread
 #define FIRST_THREAD_PATIENCE (3 * GORO_SECOND)
-enum { DEFAULT_MAX_WORKERS = 10000, STOCK = 4, SIGNAL_STACK_SIZE = 128 << 10 };
-
-// A signal stack that overflows runs away from the record.
-struct worker {
-    char signal_stack[SIGNAL_STACK_SIZE];
-    struct machine machine;
-};
+enum { DEFAULT_MAX_WORKERS = 10000, STOCK = 4 };
 
 static struct scheduler *const scheduler = &goro__scheduler;
-static _Atomic(struct machine *) all_workers;
 static size_t max_workers = DEFAULT_MAX_WORKERS;
-static _Atomic size_t locked_workers, workers_made, workers_joined;
+static _Atomic size_t lock_permits, workers_made, workers_joined;
 
 // Guarded by the scheduler's lock.
 static struct {
     size_t starting, working; // threads before and in goro__work
     size_t stock_wanted;
     struct list exited; // to be joined
-    struct list unused; // records with no thread; only the nursery uses it
     bool asleep, live;
     struct note note;
     pthread_t thread;
@@ -38,14 +29,10 @@ static struct {
 
 _Atomic size_t goro__extra_threads;
 
-struct machine *goro__all_workers(void) {
-    return atomic_load(&all_workers);
-}
-
 // A locked thread needs another to bring it a P, so there is always room for one that is not
 // locked.
 static size_t worker_limit(void) {
-    size_t least = load_relaxed(&locked_workers) + 1;
+    size_t least = load_relaxed(&lock_permits) + 1;
     return max_workers > least ? max_workers : least;
 }
 
@@ -53,16 +40,17 @@ bool goro__too_many_workers(void) {
     return nursery.working > worker_limit();
 }
 
-bool goro__count_locked_worker(void) {
-    size_t count = load_relaxed(&locked_workers);
-    while (count < peek(max_workers)) {
-        if (atomic_compare_exchange_weak(&locked_workers, &count, count + 1)) return true;
+bool goro__lock_permit_take(struct machine *m) {
+    size_t count = load_relaxed(&lock_permits);
+    while (!m->may_lock && count < peek(max_workers)) {
+        m->may_lock = atomic_compare_exchange_weak(&lock_permits, &count, count + 1);
     }
-    return false;
+    return m->may_lock;
 }
 
-void goro__uncount_locked_worker(void) {
-    atomic_fetch_sub(&locked_workers, 1);
+void goro__lock_permit_return(struct machine *m) {
+    m->may_lock = false;
+    atomic_fetch_sub(&lock_permits, 1);
 }
 
 size_t goro__nursery_workers(void) {
@@ -121,8 +109,7 @@ static void *worker_main(void *arg) {
     goro__thread_introduce("goro-worker");
     goro__race_excuse_thread();
     goro__thread_handle_open(&m->handle, STOP_SIGNAL, m);
-    goro__signals_enter_worker(CONTAINER_OF(m, struct worker, machine)->signal_stack,
-                               SIGNAL_STACK_SIZE);
+    goro__signals_enter_worker(m->signal_stack, SIGNAL_STACK_SIZE);
     goro__door_answer(m);
 
     scheduler_lock();
@@ -130,7 +117,6 @@ static void *worker_main(void *arg) {
     nursery.working++;
     goro__work(m);
     nursery.working--;
-    if (m->exiting) goro__uncount_locked_worker();
     goro__thread_handle_close(&m->handle);
     goro__door_step_away(m);
     list_append(&nursery.exited, &m->link);
@@ -160,30 +146,15 @@ int goro__start_thread(pthread_t *thread, void *(*body)(void *), void *arg) {
     return -error;
 }
 
-static struct machine *unused_record(void) {
-    if (nursery.unused.first) return machine_of(list_pop(&nursery.unused));
-    struct worker *worker = goro__map(sizeof *worker);
-    if (!worker) return NULL;
-    struct machine *m = &worker->machine;
-    m->token = NO_TOKEN;
-    m->random = (uint64_t)goro__clock() ^ (uintptr_t)m;
-    store_relaxed(&m->inside, true);
-    store_relaxed(&m->attention,
-                  ATTENTION_AWAY | (goro__settings.has_heavy_fence ? 0 : ATTENTION_FENCE));
-    m->next_made = load_relaxed(&all_workers);
-    atomic_store(&all_workers, m);
-    return m;
-}
-
 // Releases the lock meanwhile.
 static int make_worker(void) {
     if (!lacks_threads() && nursery.stock_wanted > 0) nursery.stock_wanted--;
     nursery.starting++;
     goro__scheduler_unlock();
-    struct machine *m = unused_record();
+    struct machine *m = goro__roster_take();
     workers_made++;
     int error = m ? goro__start_thread(&m->pthread, worker_main, m) : -ENOMEM;
-    if (m && error) list_prepend(&nursery.unused, &m->link);
+    if (m && error) goro__roster_return(m);
     scheduler_lock();
     if (error) {
         workers_joined++;
@@ -200,7 +171,7 @@ static void join_worker(struct machine *m) {
     goro__thread_await_removal(&m->handle);
     workers_joined++;
     m->exiting = false;
-    list_prepend(&nursery.unused, &m->link);
+    goro__roster_return(m);
     scheduler_lock();
 }
 
@@ -209,19 +180,15 @@ static void *nursery_main(void *arg) {
     scheduler_lock();
     nursery.live = true;
     while (!scheduler->stopping || nursery.starting || nursery.working || nursery.exited.first) {
-        int64_t deadline = NEVER;
-        if (should_make_thread()) {
-            if (make_worker() == 0) continue;
-            deadline = goro__deadline_after(RETRY_DELAY);
-        } else if (nursery.exited.first) {
+        bool wanted = should_make_thread();
+        if (wanted && make_worker() == 0) continue;
+        // A thread that has exited keeps its stack until it is joined, which may explain a refusal.
+        if (nursery.exited.first) {
             join_worker(machine_of(list_pop(&nursery.exited)));
             continue;
         }
-        // A thread that has exited keeps its stack until it is joined, which may be why.
-        while (deadline != NEVER && nursery.exited.first) {
-            join_worker(machine_of(list_pop(&nursery.exited)));
-        }
-        nursery.asleep = deadline == NEVER;
+        int64_t deadline = wanted ? goro__deadline_after(RETRY_DELAY) : NEVER;
+        nursery.asleep = !wanted;
         goro__scheduler_unlock();
         goro__note_wait(&nursery.note, deadline);
         scheduler_lock();
@@ -263,11 +230,7 @@ void goro__nursery_start(void) {
 void goro__nursery_stop(void) {
     goro__note_set(&nursery.note);
     pthread_join(nursery.thread, NULL);
-    for (struct machine *m = atomic_exchange(&all_workers, NULL), *next; m; m = next) {
-        next = m->next_made;
-        goro__unmap(CONTAINER_OF(m, struct worker, machine), sizeof(struct worker));
-    }
-    nursery.unused = (struct list){0};
+    goro__roster_free_all();
     nursery.stock_wanted = 0;
 }
 

@@ -3,7 +3,7 @@
 #ifndef GORO_SCHED_THREAD_NURSERY_H
 #define GORO_SCHED_THREAD_NURSERY_H
 
-#include "sched/machine.h"
+#include "sched/thread/roster.h"
 
 // Starts the nursery and the first worker.
 void goro__nursery_start(void);
@@ -20,12 +20,10 @@ extern HIDDEN _Atomic size_t goro__extra_threads;
 // Starts a thread that the runtime cannot do without.
 void goro__start_helper(pthread_t *thread, void *(*body)(void *));
 
-// The records of all workers, past and present, linked by `next_made`.
-struct machine *goro__all_workers(void);
-
-// Counts one more worker as locked to its goroutine, unless as many as the limit are.
-bool goro__count_locked_worker(void);
-void goro__uncount_locked_worker(void);
+// A worker needs a permit to be locked to its goroutine, and there are as many as the thread limit.
+// It keeps it until it is next on its own stack, so locking again writes nothing that is shared.
+bool goro__lock_permit_take(struct machine *m);
+void goro__lock_permit_return(struct machine *m);
 
 // How many workers' threads have ever been asked for, and how many of those are certainly gone.
 size_t goro__workers_made(void);

@@ -21,28 +21,47 @@ void goro_blocking_end(void) {
     store_relaxed(&this_machine()->announced, false);
 }
 
-void goro_lock_thread(void) {
-    struct goroutine *g = this_goroutine();
-    if (g->task.flags & TASK_PLAIN || g->thread_locks++ > 0) return;
-    struct machine *m = enter();
-    while (!goro__count_locked_worker()) {
-        wait_contest(g);
-        m = goro__park_until(m, "thread limit", program_deadline_after(GORO_MS));
-    }
-    g->task.flags |= TASK_LOCKED;
+// Outside the door a goroutine stays on its thread, and others only read its record.
+static inline void lock_to(struct machine *m, struct goroutine *g) {
+    g->thread_locks = 1;
     g->thread = m;
     g->needs_cleanup = true;
     m->until_chores = 1;
+    // Release: a census that sees the flag follows `thread`.
+    __atomic_store_n(&g->task.flags, g->task.flags | TASK_LOCKED, __ATOMIC_RELEASE);
+}
+
+static NOINLINE void lock_slowly(struct goroutine *g) {
+    if (g->task.flags & TASK_PLAIN) return;
+    struct machine *m = enter();
+    while (!goro__lock_permit_take(m)) {
+        wait_contest(g);
+        m = goro__park_until(m, "thread limit", program_deadline_after(GORO_MS));
+    }
+    lock_to(m, g);
     leave(m);
+}
+
+void goro_lock_thread(void) {
+    struct machine *m = this_machine();
+    struct goroutine *g = m->g;
+    if (unlikely(g->thread_locks)) {
+        g->thread_locks++;
+    } else if (likely(m->may_lock)) {
+        lock_to(m, g);
+    } else {
+        lock_slowly(g);
+    }
 }
 
 void goro_unlock_thread(void) {
     struct goroutine *g = this_goroutine();
-    if (g->thread_locks == 0 || --g->thread_locks > 0) return;
-    struct machine *m = enter();
-    g->task.flags &= ~(uint32_t)TASK_LOCKED;
-    goro__uncount_locked_worker();
-    leave(m);
+    if (likely(g->thread_locks == 1)) {
+        g->thread_locks = 0;
+        __atomic_store_n(&g->task.flags, g->task.flags & ~(uint32_t)TASK_LOCKED, __ATOMIC_RELAXED);
+    } else if (g->thread_locks) {
+        g->thread_locks--;
+    }
 }
 
 struct thread_stack_call {

@@ -69,6 +69,7 @@ static struct task *run(struct machine *m, struct task *task) {
         if (unlikely(fiber)) goro__fiber_enter(fiber);
         resume(m, &m->scheduler, g, context);
     }
+    if (unlikely(m->may_lock)) goro__lock_permit_return(m);
     if (unlikely(fiber)) goro__observe_return(m, fiber);
     if (m->finished) stack_release(m->finished->stack);
     m->finished = NULL;
