@@ -208,6 +208,24 @@ static void await_turns(atomic_long counts[3]) {
     }
 }
 
+// Their slices are hogs' turns too, though they hold no thread and never join the hogs' line.
+TEST_PLAIN_ONCE(goroutines_that_use_up_slices_in_goro_calls_do_not_starve_the_hogs) {
+    static atomic_int laps;
+    static atomic_long count;
+    chan(int) c = goro_make(int, 4);
+    goro_defer_release(c);
+    go(count_without_calls(&count));
+    for (int i = 0; i < 4; i++) {
+        go(keep_channel_busy(c, &laps));
+    }
+    for (int round = 0; round < 8; round++) {
+        raw_sleep(20 * GORO_MS);
+        long seen = count;
+        AWAIT(count != seen);
+    }
+    stop = true;
+}
+
 TEST_PLAIN_ONCE(a_processor_that_retires_in_a_hogs_turn_does_not_starve_the_hogs) {
     static atomic_long counts[3];
     for (int i = 0; i < 3; i++) {

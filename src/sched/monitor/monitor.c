@@ -63,13 +63,10 @@ static void make_round(struct round *round) {
     bool hogs_waiting = load_relaxed(&scheduler->hogs_waiting);
     round->shared_work = hogs_waiting || global_queue_has_work();
     round->io_waits = !round->calm && io_waits(round->now);
-    bool serving = false;
     FOR_EACH_PROCESSOR(p) {
-        // A P that has stopped keeps the mark of its last time slice.
-        serving |= peek(p->state) == PROCESSOR_RUNNING && in_hog_turn(p);
         goro__watch(p, round);
     }
-    if (hogs_waiting && !serving) {
+    if (hogs_waiting) {
         scheduler_lock();
         goro__hog_prevent_starvation(round->now);
         goro__scheduler_unlock();
