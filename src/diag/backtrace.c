@@ -5,12 +5,10 @@
 
 // See cmake/backtrace.cmake.
 #ifdef GORO_PRIVATE_UNWINDER
-// NOLINTBEGIN(bugprone-reserved-identifier)
 #define _Unwind_Backtrace goro__Unwind_Backtrace
 #define _Unwind_FindEnclosingFunction goro__Unwind_FindEnclosingFunction
 #define _Unwind_GetIPInfo goro__Unwind_GetIPInfo
 #define _Unwind_GetRegionStart goro__Unwind_GetRegionStart
-// NOLINTEND(bugprone-reserved-identifier)
 
 // The unwinder's pthread_once. The real one hangs if a signal handler unwinds during the first
 // call, and all that it guards is the filling of a table with constants.
@@ -83,7 +81,6 @@ static void unwind(void *arg) {
     if (walk->start != STARTED) walk->count = 0;
 }
 
-// NOLINTBEGIN(readability-non-const-parameter): they are written through the walk
 
 NOINLINE size_t goro__backtrace(uintptr_t *addresses, size_t room) {
     struct walk walk = {addresses, 0, room, AT_ADDRESS, (uintptr_t)__builtin_return_address(0),
@@ -109,4 +106,3 @@ size_t goro__backtrace_suspended(void *context, uintptr_t *addresses, size_t roo
     return walk.count;
 }
 
-// NOLINTEND(readability-non-const-parameter)

@@ -2,17 +2,14 @@
 
 #include "diag/backtrace.h"
 #include "diag/cycles.h"
-#include "platform/fatal.h"
-#include "sched/door.h"
+#include "diag/output.h"
 #include "sched/goroutine/census.h"
 #include "sync/claims.h"
 
 #include <fcntl.h>
 #include <goro/dump.h>
 #include <limits.h>
-#include <signal.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 enum { MOST_NAMED = 10 }; // of those with one likeness
 
@@ -161,63 +158,5 @@ int goro_dump_interrupting(int fd) {
 int goro_dump_file(const char *path) {
     int fd = (int)SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
                               0666);
-    if (fd < 0) return fd;
-    int error = goro_dump(fd);
-    int closing = (int)SYSTEM_CALL(SYS_close, fd);
-    return error ? error : closing;
-}
-
-// ---- At the end of the process
-
-static bool is_forked(struct machine *m) {
-    return m && load_relaxed(&m->attention) & ATTENTION_FORKED;
-}
-
-// Stopping the world first keeps the other goroutines from ending the process during the dump. And
-// if one is inside the door with a fatal error, it gets to speak, instead of waiting there for
-// ever.
-void goro__stop_to_die(void) {
-    struct machine *m = this_machine_if_any();
-    if (!is_forked(m)) {
-        if (m) enter_quickly(m);
-        goro__stop_world(m && !on_plain_thread(m) ? m : NULL);
-    }
-    goro__begin_dying();
-}
-
-// If a damaged stack makes the unwinder fault, the handler still ends the process as it should.
-static void expect_faults(void) {
-    uint64_t faults = 1U << (SIGSEGV - 1);
-    SYSTEM_CALL(SYS_rt_sigprocmask, SIG_UNBLOCK, &faults, NULL, sizeof faults);
-}
-
-static void print_backtrace(void *arg) {
-    const struct backtrace *backtrace = arg;
-    struct printer printer = {.fd = STDERR_FILENO};
-    goro__print_frames(&printer, backtrace->addresses, backtrace->count);
-    goro__printer_flush(&printer);
-}
-
-void goro__die_with_backtrace(void) {
-    expect_faults();
-    struct backtrace backtrace;
-    goro__record_backtrace(&backtrace);
-    goro__on_large_stack(print_backtrace, &backtrace);
-    goro__die();
-}
-
-static bool is_another(const struct snapshot *snapshot, const struct portrait *portrait,
-                       void *arg) {
-    (void)arg;
-    return portrait->id != snapshot->caller;
-}
-
-void goro__die_with_dump(void) {
-    if (is_forked(this_machine_if_any())) goro__die_with_backtrace();
-    expect_faults();
-    struct dump dump = {.fd = STDERR_FILENO,
-                        .options = SNAPSHOT_STACKS | SNAPSHOT_INTERRUPTS | SNAPSHOT_DYING,
-                        .selects = is_another};
-    if (goro__dump(&dump) == -ENOMEM) goro__report("There is no memory left for a dump.\n");
-    goro__die();
+    return fd < 0 ? fd : goro__output_close(fd, goro_dump(fd));
 }

@@ -2,6 +2,7 @@
 // no goroutine can run, and do not hold off the report of a deadlock.
 #include "diag/dump.h"
 #include "diag/stats.h"
+#include "platform/environment.h"
 #include "platform/fatal.h"
 
 #include <ctype.h>
@@ -24,8 +25,8 @@ static int64_t read_duration(const char *name) {
         const char *name;
         int64_t size;
     } units[] = {{"ms", GORO_MS}, {"s", GORO_SECOND}, {"m", GORO_MINUTE}, {"h", GORO_HOUR}};
-    const char *text = secure_getenv(name);
-    if (!text || !*text) return 0;
+    const char *text = environment_variable(name);
+    if (!text) return 0;
     char *unit = (char *)text;
     int64_t count = isdigit((unsigned char)*text) ? strtoll(text, &unit, 10) : 0;
     for (size_t i = 0; count > 0 && i < sizeof units / sizeof *units; i++) {
@@ -47,8 +48,8 @@ void goro__diagnosis_start(void) {
     stats = every(read_duration("GORO_STATS"));
     patience = read_duration("GORO_STUCK");
     stuck = every(patience / 2);
-    const char *locks = secure_getenv("GORO_LOCKS");
-    if (!locks || !*locks || strcmp(locks, "0") == 0) return;
+    const char *locks = environment_variable("GORO_LOCKS");
+    if (!locks || strcmp(locks, "0") == 0) return;
     if (strcmp(locks, "1") != 0) goro__fatal("GORO_LOCKS is \"%.64s\", but must be 0 or 1", locks);
     goro_track_locks();
 }

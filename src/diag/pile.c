@@ -91,15 +91,22 @@ struct region_chunk {
     size_t size;
 };
 
+bool goro__region_extend(struct region *region, size_t size) {
+    size_t chunk_size = round_up(sizeof(struct region_chunk) + size, CHUNK_SIZE);
+    struct region_chunk *chunk = goro__map(chunk_size);
+    if (!chunk) return false;
+    *chunk = (struct region_chunk){region->newest, chunk_size};
+    *region = (struct region){chunk, sizeof *chunk};
+    return true;
+}
+
+bool goro__region_has_room(const struct region *region, size_t size) {
+    return region->newest && region->used + size <= region->newest->size;
+}
+
 void *goro__region_take(struct region *region, size_t size) {
     size = round_up(size, sizeof(void *));
-    if (!region->newest || region->used + size > region->newest->size) {
-        size_t chunk_size = round_up(sizeof(struct region_chunk) + size, CHUNK_SIZE);
-        struct region_chunk *chunk = goro__map(chunk_size);
-        if (!chunk) return NULL;
-        *chunk = (struct region_chunk){region->newest, chunk_size};
-        *region = (struct region){chunk, sizeof *chunk};
-    }
+    if (!goro__region_has_room(region, size) && !goro__region_extend(region, size)) return NULL;
     region->used += size;
     return (char *)region->newest + region->used - size;
 }

@@ -1,4 +1,4 @@
-// Memory for a dump. It comes straight from the kernel, as a stopped thread may be inside malloc.
+// Memory that comes straight from the kernel, as a stopped thread may be inside malloc.
 #ifndef GORO_DIAG_PILE_H
 #define GORO_DIAG_PILE_H
 
@@ -10,7 +10,7 @@ struct pile {
     size_t count, mapped;
 };
 
-// Returns a new, zeroed last item, or NULL if out of memory.
+// Returns a new last item, zeroed unless `count` has been lowered, or NULL if out of memory.
 void *goro__pile_add(struct pile *pile, size_t item_size);
 void goro__pile_free(struct pile *pile);
 
@@ -32,5 +32,9 @@ struct region {
 // The memory is zeroed, and aligned for a pointer. Returns NULL if out of memory.
 void *goro__region_take(struct region *region, size_t size);
 void goro__region_free(struct region *region);
+
+// For a caller that must not map later: maps room for at least `size` bytes now, or returns false.
+bool goro__region_extend(struct region *region, size_t size);
+bool goro__region_has_room(const struct region *region, size_t size);
 
 #endif

@@ -1,44 +1,17 @@
 #include "diag/printer.h"
 
 #include "diag/backtrace.h"
-#include "platform/os.h"
+#include "diag/output.h"
 #include "platform/text.h"
 #include "sched/hooks/diagnosis.h"
 
 #include <inttypes.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/syscall.h>
 
-static int write_all(int fd, const char *bytes, size_t size) {
-    while (size > 0) {
-        long result = SYSTEM_CALL(SYS_write, fd, bytes, size);
-        if (result == -EAGAIN) {
-            SYSTEM_CALL(SYS_ppoll, (&(struct pollfd){.fd = fd, .events = POLLOUT}), 1);
-        } else if (result > 0) {
-            bytes += result;
-            size -= (size_t)result;
-        } else if (result != -EINTR) {
-            return result ? (int)result : -EIO;
-        }
-    }
-    return 0;
-}
-
-// A write to a closed pipe, or past the limit on a file's size, also raises a signal that kills.
 int goro__printer_flush(struct printer *printer) {
-    if (!printer->error && printer->used) {
-        uint64_t deadly = 1U << (SIGPIPE - 1) | 1U << (SIGXFSZ - 1);
-        uint64_t mask = 0;
-        SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &deadly, &mask, sizeof mask);
-        printer->error = write_all(printer->fd, printer->buffer, printer->used);
-        uint64_t ours = deadly & ~mask;
-        if (printer->error) {
-            SYSTEM_CALL(SYS_rt_sigtimedwait, &ours, NULL, &(struct timespec){0}, sizeof ours);
-        }
-        SYSTEM_CALL(SYS_rt_sigprocmask, SIG_UNBLOCK, &ours, NULL, sizeof ours);
+    if (!printer->error) {
+        printer->error = goro__output_write(printer->fd, printer->buffer, printer->used);
     }
     printer->used = 0;
     return printer->error;
@@ -79,8 +52,9 @@ void goro__print_frames(struct printer *printer, const uintptr_t *addresses, siz
         struct symbol symbols[MAX_INLINED];
         size_t count = goro__symbolize(addresses[i], symbols);
         for (size_t j = 0; j < count; j++) {
-            if (!goro__symbol_is_internal(&symbols[j]))
+            if (!goro__symbol_is_internal(&symbols[j])) {
                 print_frame(printer, addresses[i], &symbols[j]);
+            }
         }
         size_t run = 1;
         while (i + run < depth && addresses[i + run] == addresses[i]) {

@@ -1,32 +1,33 @@
 #include "diag/snapshot.h"
 
 #include "diag/backtrace.h"
+#include "diag/table.h"
 #include "diag/threads.h"
 #include "platform/text.h"
 #include "sched/goroutine/census.h"
+#include "sched/goroutine/job_pool.h"
 #include "sched/goroutine/wrapper.h"
+#include "sched/switch.h"
 #include "sched/thread/nursery.h"
 #include "sched/work/scheduler.h"
 #include "sync/claims.h"
 
 #include <string.h>
 
-enum { BUCKETS = 1 << 14 };
-
-// A likeness, with what it is recognised by while the world is stopped.
-struct known_likeness {
-    struct likeness likeness;
-    struct known_likeness *next;
+// What a likeness is recognised by. As a key, it ends after the addresses that are in use.
+struct features {
     const goro_func *func;
     const char *site;
-    uintptr_t addresses[];
+    char state[48];
+    bool locked, partial, unstarted;
+    uintptr_t addresses[BACKTRACE_DEPTH];
 };
 
 struct sitting {
     struct snapshot *snapshot;
     unsigned options;
     bool lacks_memory;
-    struct known_likeness **buckets;
+    struct table likenesses; // from features to a likeness
     char *stack_copy; // of FROZEN_SIZE_MAX bytes
 };
 
@@ -51,44 +52,50 @@ static const char *keep_text(struct sitting *sitting, const char *text, size_t l
 
 // ---- Portraits
 
-static bool is_alike(const struct likeness *a, const struct likeness *b) {
-    return a->locked == b->locked && a->partial == b->partial && a->unstarted == b->unstarted &&
-           a->depth == b->depth && strcmp(a->state, b->state) == 0 &&
-           memcmp(a->addresses, b->addresses, a->depth * sizeof *a->addresses) == 0;
+static struct table_entry *recognise(struct sitting *sitting, const struct origin *origin,
+                                     const struct likeness *seen) {
+    struct features features;
+    size_t head = offsetof(struct features, addresses), stack = seen->depth * sizeof(uintptr_t);
+    memset(&features, 0, head);
+    features.func = origin->func;
+    features.site = origin->site;
+    memcpy(features.state, seen->state, strnlen(seen->state, sizeof features.state));
+    features.locked = seen->locked;
+    features.partial = seen->partial;
+    features.unstarted = seen->unstarted;
+    memcpy(features.addresses, seen->addresses, stack);
+    return goro__table_entry(&sitting->likenesses, &features, head + stack);
+}
+
+static struct likeness *keep_likeness(struct sitting *sitting, const struct origin *origin,
+                                      const struct likeness *seen) {
+    size_t stack = seen->depth * sizeof(uintptr_t);
+    struct likeness *likeness = take(sitting, sizeof *likeness + stack);
+    if (!likeness) return NULL;
+    *likeness = *seen;
+    likeness->addresses = memcpy(likeness + 1, seen->addresses, stack);
+    likeness->site = keep_text(sitting, site_of(origin), SITE_SIZE);
+    likeness->function = keep_text(sitting, origin->func ? origin->func->name : "", NAME_SIZE);
+    return likeness;
 }
 
 static struct likeness *share_likeness(struct sitting *sitting, const struct origin *origin,
                                        const struct likeness *seen) {
-    uint64_t hash = (uintptr_t)origin->func ^ (uintptr_t)origin->site << 16;
-    for (size_t i = 0; i <= seen->depth; i++) {
-        hash =
-            (hash ^ hash >> 32 ^ (i ? seen->addresses[i - 1] : 0)) * UINT64_C(0x9e3779b97f4a7c15);
+    struct table_entry *entry = recognise(sitting, origin, seen);
+    if (!entry) {
+        sitting->lacks_memory = true;
+        return NULL;
     }
-    struct known_likeness **bucket = &sitting->buckets[(hash >> 32) % BUCKETS];
-    for (struct known_likeness *known = *bucket; known; known = known->next) {
-        if (known->func == origin->func && known->site == origin->site &&
-            is_alike(&known->likeness, seen)) {
-            return &known->likeness;
-        }
-    }
-    size_t size = seen->depth * sizeof *seen->addresses;
-    struct known_likeness *known = take(sitting, sizeof *known + size);
-    if (!known) return NULL;
-    *known = (struct known_likeness){*seen, *bucket, origin->func, origin->site};
-    known->likeness.addresses = memcpy(known->addresses, seen->addresses, size);
-    known->likeness.site = keep_text(sitting, site_of(origin), SITE_SIZE);
-    known->likeness.function =
-        keep_text(sitting, origin->func ? origin->func->name : "", NAME_SIZE);
-    *bucket = known;
-    return &known->likeness;
+    if (!entry->pointer) entry->pointer = keep_likeness(sitting, origin, seen);
+    return entry->pointer;
 }
 
 static void portray(struct sitting *sitting, struct task *task, struct likeness seen,
                     const struct backtrace *backtrace) {
     struct goroutine *g =
-        task->flags & TASK_JOB ? NULL : CONTAINER_OF(task, struct goroutine, task);
+        task->flags & TASK_JOB ? NULL : goroutine_of(task);
     struct origin unwrapped =
-        g ? g->origin : unwrapped_origin(CONTAINER_OF(task, struct job, task));
+        g ? g->origin : unwrapped_origin(job_of(task));
     const struct origin *origin = &unwrapped;
     seen.addresses = backtrace->addresses;
     seen.depth = backtrace->count;
@@ -117,8 +124,9 @@ static void *readable_context(struct sitting *sitting, struct goroutine *g, char
     uintptr_t *words = (void *)(sitting->stack_copy + (uintptr_t)context % CACHE_LINE);
     goro__stack_copy(g->stack, size, words);
     for (size_t i = 0; i < size / sizeof *words; i++) {
-        if (words[i] - (uintptr_t)context <= size)
+        if (words[i] - (uintptr_t)context <= size) {
             words[i] += (uintptr_t)words - (uintptr_t)context;
+        }
     }
     return words;
 }
@@ -128,7 +136,7 @@ static void portray_suspended(struct task *task, const char *state, void *arg) {
     struct backtrace backtrace;
     backtrace.count = 0;
     if (!(task->flags & TASK_JOB)) {
-        struct goroutine *g = CONTAINER_OF(task, struct goroutine, task);
+        struct goroutine *g = goroutine_of(task);
         char *context = load_acquire(&g->context);
         if (!context) return; // it is on a thread
         if (sitting->options & SNAPSHOT_STACKS) {
@@ -221,9 +229,8 @@ static void portray_all(struct sitting *sitting, struct machine *self) {
 int goro__snapshot_take(struct snapshot *snapshot, unsigned options) {
     *snapshot = (struct snapshot){0};
     struct sitting sitting = {.snapshot = snapshot, .options = options};
-    sitting.buckets = take(&sitting, BUCKETS * sizeof(void *));
     char *room = take(&sitting, FROZEN_SIZE_MAX + 2 * CACHE_LINE);
-    if (sitting.lacks_memory) return -ENOMEM;
+    if (!room || !goro__table_open(&sitting.likenesses, 0)) return -ENOMEM;
     sitting.stack_copy = room + -(uintptr_t)room % CACHE_LINE;
 
     int saved = errno;
@@ -238,6 +245,7 @@ int goro__snapshot_take(struct snapshot *snapshot, unsigned options) {
         if (m) leave(m);
     }
     errno = saved;
+    goro__table_close(&sitting.likenesses);
     goro__pile_sort(&snapshot->portraits, sizeof(struct portrait));
     return sitting.lacks_memory ? -ENOMEM : 0;
 }

@@ -27,8 +27,7 @@
 // Adds to a counter that has one writer at a time, and so needs no locked instruction.
 #define add_unshared(place, amount) store_relaxed(place, load_relaxed(place) + (amount))
 
-// Reads one word that a lock guards, without the lock. The answer may be old by the time it is
-// used.
+// Reads one word that a lock guards, without the lock. The answer may be out of date.
 #define peek(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 
 static inline size_t round_up(size_t size, size_t power_of_two) {

@@ -73,6 +73,10 @@ struct thread_handle {
     int cpu_timer; // negative if the system refused one
 };
 
+// Returns the kernel's id of a timer that sends the thread `signal` with `tag` as the value, or a
+// negative errno value.
+int goro__thread_timer_new(pid_t thread, clockid_t clock, int signal, void *tag);
+
 // Describes the calling thread. Its timer sends `signal` with `tag` as the value.
 void goro__thread_handle_open(struct thread_handle *thread, int signal, void *tag);
 void goro__thread_handle_close(struct thread_handle *thread);

@@ -8,10 +8,8 @@
 
 #include "platform/compiler.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier)
 __attribute__((weak)) void __tsan_acquire(void *address);
 __attribute__((weak)) void __tsan_release(void *address);
-// NOLINTEND(bugprone-reserved-identifier)
 
 // Set before the runtime starts, and never changed afterwards.
 extern HIDDEN bool goro__has_tool;

@@ -49,8 +49,7 @@ enum valgrind_request {
     VALGRIND_MAKE_UNDEFINED = 'M' << 24 | 'C' << 16 | 1,
 };
 
-// Valgrind knows a request by a series of rotations that changes nothing. Without it the result
-// is 0.
+// Valgrind knows a request by a series of rotations that changes nothing. Without it, returns 0.
 static inline uintptr_t valgrind_ask(enum valgrind_request request, uintptr_t a, uintptr_t b) {
     uintptr_t words[6] = {request, a, b};
 #if defined(__x86_64__)

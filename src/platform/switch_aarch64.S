@@ -1,22 +1,10 @@
 // The contract is in cpu.h.
 #ifdef __aarch64__
 
+#include "platform/assembly.inc"
+
 #define CONTEXT_SIZE 176
 #define FPCR_OFFSET 160
-
-.macro function name
-    .globl \name
-    .hidden \name
-    .type \name, %function
-    .p2align 4
-\name:
-    .cfi_startproc
-.endm
-
-.macro end name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
 
 .macro save first, second, offset
     stp \first, \second, [sp, #\offset]

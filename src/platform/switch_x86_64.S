@@ -1,19 +1,7 @@
 // The contract is in cpu.h. The object has no note that claims shadow-stack support: it has none.
 #ifdef __x86_64__
 
-.macro function name
-    .globl \name
-    .hidden \name
-    .type \name, @function
-    .p2align 4
-\name:
-    .cfi_startproc
-.endm
-
-.macro end name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
+#include "platform/assembly.inc"
 
 .macro save register
     pushq \register

@@ -15,16 +15,21 @@
 #define sigev_notify_thread_id _sigev_un._tid
 #endif
 
+int goro__thread_timer_new(pid_t thread, clockid_t clock, int signal, void *tag) {
+    struct sigevent event = {
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = signal, .sigev_value.sival_ptr = tag};
+    event.sigev_notify_thread_id = thread;
+    int timer = 0;
+    long error = SYSTEM_CALL(SYS_timer_create, clock, &event, &timer);
+    return error ? (int)error : timer;
+}
+
 void goro__thread_handle_open(struct thread_handle *thread, int signal, void *tag) {
     thread->id = (pid_t)SYSTEM_CALL(SYS_gettid);
     pthread_getcpuclockid(pthread_self(), &thread->cpu_clock);
-    struct sigevent event = {
-        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = signal, .sigev_value.sival_ptr = tag};
-    event.sigev_notify_thread_id = thread->id;
-    if (goro__tool_forbids_stops() ||
-        SYSTEM_CALL(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread->cpu_timer) != 0) {
-        thread->cpu_timer = -1;
-    }
+    thread->cpu_timer = -1;
+    if (goro__tool_forbids_stops()) return;
+    thread->cpu_timer = goro__thread_timer_new(thread->id, CLOCK_THREAD_CPUTIME_ID, signal, tag);
 }
 
 void goro__thread_handle_close(struct thread_handle *thread) {

@@ -64,10 +64,11 @@ static void write_leftovers(struct writer *writer) {
         goro__copy_name(origin, name);
         write_text(writer, "  goroutine %" PRIu64 " [%s]: %.48s, started at %s\n",
                    origin->id - writer->run->id_base, writer->oldest[i].state, name,
-                   origin->site ? origin->site : "an unknown place");
+                   site_of(origin));
     }
-    if (writer->left > MAX_LISTED)
+    if (writer->left > MAX_LISTED) {
         write_text(writer, "  and %zu more\n", writer->left - MAX_LISTED);
+    }
 }
 
 void goro__write_report(struct run *run, goro_finding *finding) {

@@ -23,16 +23,13 @@ static struct run explored;
 static _Atomic bool race_reported;
 
 // ThreadSanitizer calls this after each report. It overrides a weak definition in that runtime.
-// NOLINTBEGIN(bugprone-reserved-identifier)
 GORO_API void __tsan_on_report(const void *report);
 void __tsan_on_report(const void *report) {
     (void)report;
     store_relaxed(&race_reported, true);
 }
-// NOLINTEND(bugprone-reserved-identifier)
 
-// Others may still point into its stack, so that stays. One that is locked to its thread stays
-// whole.
+// Others may still point into its stack, so that stays. A locked goroutine stays whole.
 static void abandon(struct stack stack, void *machine) {
     struct machine *m = machine;
     struct goroutine *g = goroutine_of_stack(stack);
@@ -119,7 +116,7 @@ static int explore(void *arg) {
     if (run->fault) end_failed_run(m, run, finding);
     goro__timers_move(&run->timers, NULL);
     goro__timer_stop(m, &run->alarm);
-    goro__lineup_free(&run->lineup);
+    goro__pile_free(&run->lineup);
     store_relaxed(&goro__simulating, nested);
     if (!nested) goro__forget_disturbance();
     goro__run = outer;

@@ -1,7 +1,9 @@
-// The runnable tasks of a deterministic run: a heap, with the lowest rank first.
+// The runnable tasks of a deterministic run: a pile of contenders, kept as a heap with the
+// lowest rank first.
 #ifndef GORO_SIM_LINEUP_H
 #define GORO_SIM_LINEUP_H
 
+#include "diag/pile.h"
 #include "sched/task.h"
 
 struct contender {
@@ -10,16 +12,13 @@ struct contender {
     struct task *task;
 };
 
-struct lineup {
-    struct contender *heap;
-    size_t count, room;
-};
-
-void goro__lineup_add(struct lineup *lineup, struct contender contender);
+void goro__lineup_add(struct pile *lineup, struct contender contender);
 
 // There must be one.
-struct contender goro__lineup_take(struct lineup *lineup);
+struct contender goro__lineup_take(struct pile *lineup);
 
-void goro__lineup_free(struct lineup *lineup);
+static inline struct contender *lineup_at(const struct pile *lineup, size_t index) {
+    return (struct contender *)lineup->items + index;
+}
 
 #endif

@@ -143,7 +143,7 @@ static bool should_make_way(struct run *run, struct machine *m) {
     m->g->task.rank = (uint32_t)run->running_rank;
     gather_with_events(run, m);
     return run->steps > run->max_steps ||
-           (run->lineup.count && run->lineup.heap[0].rank < run->running_rank);
+           (run->lineup.count && lineup_at(&run->lineup, 0)->rank < run->running_rank);
 }
 
 struct machine *goro__simulation_step(struct machine *m) {
@@ -238,7 +238,7 @@ static bool is_paused(struct run *run) {
 }
 
 struct task *goro__simulation_runnable(size_t index) {
-    return goro__run && index < goro__run->lineup.count ? goro__run->lineup.heap[index].task : NULL;
+    return index < goro__run->lineup.count ? lineup_at(&goro__run->lineup, index)->task : NULL;
 }
 
 struct task *goro__simulation_pick(struct machine *m) {

@@ -16,7 +16,7 @@ struct run {
     uint64_t id_base; // of its goroutines, whose ids must not depend on earlier runs
     unsigned calm;    // the running goroutine keeps its priority for about 2^calm steps
 
-    struct lineup lineup;
+    struct pile lineup;
     struct goroutine *running; // has been through the door since the last pick
     uint64_t running_rank;
     size_t finished_before; // the P's count when it first did

@@ -1,7 +1,6 @@
 // GORO_SEED: the whole program as one deterministic run.
+#include "platform/environment.h"
 #include "sim/run.h"
-
-#include <stdlib.h>
 
 // What the program is told, so that code which splits its work by processors still does.
 enum { PRETENDED_PROCESSORS = 4 };
@@ -13,18 +12,13 @@ struct run *goro__run = &whole_program;
 
 static _Atomic int processors = PRETENDED_PROCESSORS;
 
-static const char *seed_text(void) {
-    const char *text = secure_getenv("GORO_SEED");
-    return text && *text ? text : NULL;
-}
-
 // The clock must be virtual from its first reading, which may come before the runtime starts.
 __attribute__((constructor(101))) static void notice_seed(void) {
-    if (seed_text()) store_relaxed(&goro__simulating, true);
+    if (environment_variable("GORO_SEED")) store_relaxed(&goro__simulating, true);
 }
 
 bool goro__seed_from_environment(uint64_t *seed) {
-    const char *text = seed_text();
+    const char *text = environment_variable("GORO_SEED");
     if (!text) return false;
     *seed = 0;
     for (const char *digit = text; *digit; digit++) {
@@ -38,7 +32,7 @@ bool goro__seed_from_environment(uint64_t *seed) {
 
 static void stop(void) {
     goro__timers_move(&whole_program.timers, NULL);
-    goro__lineup_free(&whole_program.lineup);
+    goro__pile_free(&whole_program.lineup);
 }
 
 void goro__simulation_start(void) {

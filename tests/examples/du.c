@@ -13,7 +13,7 @@
 // Returns the first line that the command prints, which lasts until the next call.
 static const char *shell(const char *command) {
     static char line[256];
-    FILE *output = popen(command, "r"); // NOLINT(cert-env33-c): the commands are this file's own
+    FILE *output = popen(command, "r");
     CHECK(output);
     if (!fgets(line, sizeof line, output)) *line = '\0';
     CHECK_EQ(pclose(output), 0);

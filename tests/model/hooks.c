@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and operators
 #define HOOK(Result, name, ...) \
     Result hook_##name(__VA_ARGS__) __asm__("__tsan_" #name); \
     Result hook_##name(__VA_ARGS__)
@@ -56,7 +55,6 @@
     EXCHANGE(bits, T, fetch_and, (old & operand)) \
     EXCHANGE(bits, T, fetch_or, old | operand) \
     EXCHANGE(bits, T, fetch_xor, old ^ operand)
-// NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
 PLAIN_OF_SIZE(1) PLAIN_OF_SIZE(2) PLAIN_OF_SIZE(4) PLAIN_OF_SIZE(8) PLAIN_OF_SIZE(16)

@@ -145,7 +145,7 @@ TEST_PLAIN_ONCE(a_shutdown_lets_the_rest_finish_undisturbed) {
 }
 
 CHILD(reads_a_command) {
-    FILE *command = popen("sleep 0.02; echo done", "r"); // NOLINT(cert-env33-c)
+    FILE *command = popen("sleep 0.02; echo done", "r");
     CHECK(command);
     goro_fd output;
     CHECK_EQ(goro_fd_borrow(fileno(command), &output), 0);

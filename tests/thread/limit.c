@@ -4,7 +4,6 @@
 static atomic_bool refusing;
 static atomic_int refusals;
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
 __typeof__(pthread_create) __real_pthread_create, __wrap_pthread_create;
 
 int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
@@ -13,7 +12,6 @@ int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     refusals++;
     return EAGAIN;
 }
-// NOLINTEND(bugprone-reserved-identifier)
 
 static sem_t gate;
 static atomic_int entered;

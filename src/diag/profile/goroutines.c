@@ -1,7 +1,7 @@
 // The goroutine profile, which is a snapshot in pprof's format.
 #include "diag/backtrace.h"
 #include "diag/profile/samples.h"
-#include "diag/recorder/output.h"
+#include "diag/output.h"
 #include "diag/snapshot.h"
 #include "platform/sanitizer.h"
 #include "platform/text.h"
@@ -19,8 +19,7 @@ static void add_goroutine(struct profile *profile, const struct portrait *portra
     const struct likeness *likeness = portrait->likeness;
     struct sample sample = {.state = likeness->state};
     sample.depth = likeness->depth < SAMPLE_DEPTH ? likeness->depth : SAMPLE_DEPTH;
-    if (sample.depth)
-        memcpy(sample.addresses, likeness->addresses, sample.depth * sizeof(uintptr_t));
+    memcpy(sample.addresses, likeness->addresses, sample.depth * sizeof(uintptr_t));
     goro__copy_text(sample_name(&sample), NAME_SIZE, portrait->name);
     goro__profile_add(profile, &sample, 1, 0);
 }

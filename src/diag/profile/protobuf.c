@@ -1,6 +1,6 @@
 #include "diag/profile/protobuf.h"
 
-#include "diag/recorder/output.h"
+#include "diag/output.h"
 #include "platform/fatal.h"
 
 #include <endian.h>

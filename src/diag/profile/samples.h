@@ -9,7 +9,7 @@
 #ifndef GORO_DIAG_PROFILE_SAMPLES_H
 #define GORO_DIAG_PROFILE_SAMPLES_H
 
-#include "diag/profile/table.h"
+#include "diag/table.h"
 #include "platform/spin_lock.h"
 #include "sched/goroutine/census.h"
 
@@ -43,7 +43,7 @@ struct profile {
     int64_t lost[2]; // for which the table had no room
 };
 
-// Unless it `grows`, it takes 32 MiB at most and adding to it maps nothing. Returns 0 or -ENOMEM.
+// Unless it `grows`, it takes about 32 MiB and adding to it maps nothing. Returns 0 or -ENOMEM.
 int goro__profile_begin(struct profile *profile, bool grows);
 
 // Names a sample after what the calling thread is running. `m` may be NULL.

@@ -4,20 +4,16 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#ifndef sigev_notify_thread_id
-#define sigev_notify_thread_id _sigev_un._tid
-#endif
 
 // The kernel allows no more ids than this. Only the pages in use take memory.
 enum { ID_LIMIT = 1 << 22, MAX_THREADS = 1 << 17 };
 
 static struct timers {
-    struct sigevent event;
+    int signal;
+    void *tag;
     int64_t period;
     int folder;
     size_t count;
@@ -36,10 +32,8 @@ static clockid_t cpu_clock_of(pid_t thread) {
 
 static int add(pid_t thread) {
     if (timers->count == MAX_THREADS) return -EAGAIN;
-    int timer = -1;
-    timers->event.sigev_notify_thread_id = thread;
-    long error = SYSTEM_CALL(SYS_timer_create, cpu_clock_of(thread), &timers->event, &timer);
-    if (error) return (int)error;
+    int timer = goro__thread_timer_new(thread, cpu_clock_of(thread), timers->signal, timers->tag);
+    if (timer < 0) return timer;
     // Half a period at first rounds each thread's time to the nearest sample, and not down.
     struct itimerspec times = {to_timespec(timers->period), to_timespec(timers->period / 2)};
     SYSTEM_CALL(SYS_timer_settime, timer, 0, &times, NULL);
@@ -62,15 +56,16 @@ static void drop_those_gone(void) {
     }
 }
 
+// opendir would allocate. On a 64-bit system, libc's dirent is the kernel's.
 int goro__thread_timers_update(void) {
-    alignas(struct dirent64) char entries[2048];
+    alignas(struct dirent) char entries[2048];
     int made = 0, first_error = 0;
     size_t seen = 0;
     SYSTEM_CALL(SYS_lseek, timers->folder, 0, SEEK_SET);
     for (long size;
          (size = SYSTEM_CALL(SYS_getdents64, timers->folder, entries, sizeof entries)) > 0;) {
-        for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
-            long thread = strtol(((struct dirent64 *)(entries + at))->d_name, NULL, 10);
+        for (long at = 0; at < size; at += ((struct dirent *)(entries + at))->d_reclen) {
+            long thread = strtol(((struct dirent *)(entries + at))->d_name, NULL, 10);
             if (thread <= 0 || thread >= ID_LIMIT) continue;
             if (!timers->has_timer[thread]) {
                 int error = add((pid_t)thread);
@@ -92,8 +87,8 @@ int goro__thread_timers_open(int signal, void *tag, int64_t period) {
         SYSTEM_CALL(SYS_close, folder);
         return -ENOMEM;
     }
-    timers->event = (struct sigevent){
-        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = signal, .sigev_value.sival_ptr = tag};
+    timers->signal = signal;
+    timers->tag = tag;
     timers->period = period;
     timers->folder = (int)folder;
     int made = goro__thread_timers_update();

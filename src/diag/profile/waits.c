@@ -32,8 +32,7 @@ static int64_t time_since(const struct wait_profile *waits, int64_t start, int64
     return now - earlier(now, start > began ? start : began);
 }
 
-// A short delay is kept with a chance in proportion to its length, and stands for those that are
-// not.
+// A short delay is kept with a chance in proportion to its length, and stands for the rest.
 static ALWAYS_INLINE void record(struct wait_profile *waits, struct machine *m, const char *state,
                                  int64_t delay) {
     int64_t threshold = load_relaxed(&waits->threshold), count = 1;

@@ -1,6 +1,7 @@
 #include "diag/recorder/recorder.h"
 
-#include "diag/recorder/output.h"
+#include "diag/output.h"
+#include "platform/environment.h"
 #include "platform/sanitizer.h"
 #include "platform/text.h"
 #include "sched/hooks/events.h"
@@ -8,7 +9,6 @@
 
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -159,7 +159,7 @@ void goro__recorders_start(void) {
     recording_process = getpid();
     runs++;
     for (struct recorder *const *recorder = recorders; *recorder; recorder++) {
-        const char *pattern = secure_getenv((*recorder)->variable);
-        if (pattern && *pattern) begin_for_variable(*recorder, pattern, runs);
+        const char *pattern = environment_variable((*recorder)->variable);
+        if (pattern) begin_for_variable(*recorder, pattern, runs);
     }
 }

@@ -1,7 +1,7 @@
 // The numbers are formatted by hand, as printf would take most of the writer's time.
 #include "diag/trace/json.h"
 
-#include "diag/recorder/output.h"
+#include "diag/output.h"
 #include "platform/text.h"
 
 #include <string.h>
@@ -80,9 +80,9 @@ void goro__json_slice(struct json *json, const struct slice *slice) {
     at = put_string(put(at, ",\"name\":"), slice->name);
     at = put_microseconds(put(at, ",\"ts\":"), slice->start);
     at = put_microseconds(put(at, ",\"dur\":"), slice->length);
-    if (slice->arrow_in)
+    if (slice->arrow_in) {
         at = put_number(put(at, ",\"flow_in\":true,\"bind_id\":"), slice->arrow_in);
-    if (slice->arrow_out) {
+    } else if (slice->arrow_out) {
         at = put_number(put(at, ",\"flow_out\":true,\"bind_id\":"), slice->arrow_out);
     }
     at = put(at, ",\"args\":{");

@@ -1,5 +1,4 @@
-// Where the scheduler calls on the dumps and reports, which src/diag defines. None is on a hot
-// path.
+// The dumps and reports that the scheduler calls on, off its hot paths. src/diag defines them.
 #ifndef GORO_SCHED_HOOKS_DIAGNOSIS_H
 #define GORO_SCHED_HOOKS_DIAGNOSIS_H
 

@@ -1,5 +1,4 @@
-// What the scheduler and the locks tell the recorders of traces and profiles. src/diag defines
-// these.
+// What the scheduler and the locks tell the recorders of traces and profiles, in src/diag.
 //
 // Every hook is on a slow path. While a recorder needs to see each wait, no run queue is biased,
 // and that alone sends every park, ready, yield and end down a slow path.

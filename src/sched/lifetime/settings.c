@@ -1,5 +1,6 @@
 #include "sched/lifetime/settings.h"
 
+#include "platform/environment.h"
 #include "platform/fatal.h"
 #include "sched/lifetime/runtime.h"
 
@@ -30,12 +31,6 @@ int goro_stack_measure(bool on) {
     return 0;
 }
 
-// An empty variable counts as unset.
-static const char *variable(const char *name) {
-    const char *text = secure_getenv(name);
-    return text && *text ? text : NULL;
-}
-
 // Returns 0 if the text does not start with a digit, and SIZE_MAX on overflow.
 static size_t leading_number(const char *text, const char **rest) {
     *rest = text;
@@ -43,7 +38,7 @@ static size_t leading_number(const char *text, const char **rest) {
 }
 
 static int read_processors(void) {
-    const char *text = variable("GOMAXPROCS");
+    const char *text = environment_variable("GOMAXPROCS");
     if (!text) return (int)earlier(goro__cpus_granted(), MAX_PROCESSORS);
     const char *rest;
     size_t count = leading_number(text, &rest);
@@ -64,7 +59,7 @@ static size_t unit_size(const char *unit) {
 }
 
 static size_t read_stack_size(void) {
-    const char *text = variable("GORO_STACK");
+    const char *text = environment_variable("GORO_STACK");
     if (!text) return DEFAULT_STACK_SIZE;
     const char *unit;
     size_t size = leading_number(text, &unit);

@@ -168,7 +168,6 @@ CORRECT(errno_and_thread_locals) {
     crowd(4, use_thread_locals);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion)
 static void panic_at_depth(int depth) {
     char room[100];
     escape(room);

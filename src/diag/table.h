@@ -1,13 +1,17 @@
 // A set of byte strings, which numbers them in the order of their coming. Its memory is mapped, so
 // one that does not grow can be used in a signal handler. It has no lock.
-#ifndef GORO_DIAG_PROFILE_TABLE_H
-#define GORO_DIAG_PROFILE_TABLE_H
+#ifndef GORO_DIAG_TABLE_H
+#define GORO_DIAG_TABLE_H
 
-#include "platform/compiler.h"
+#include "diag/pile.h"
 
 struct table_entry {
     struct table_entry *next, *next_in_bucket;
-    int64_t values[2]; // the user's; zero at first
+    // The user's, and zero at first.
+    union {
+        int64_t values[2];
+        void *pointer;
+    };
     uint32_t number;   // from 0
     uint32_t size;
     alignas(uintptr_t) char key[];
@@ -15,12 +19,12 @@ struct table_entry {
 
 struct table {
     struct table_entry *first, *last, **buckets;
-    struct table_chunk *chunk;
+    struct region region;
     uint32_t count;
     bool grows;
 };
 
-// With a `limit` of 0 it grows as needed. Returns false if out of memory.
+// It takes about `limit` bytes, or with 0 grows as needed. Returns false if out of memory.
 bool goro__table_open(struct table *table, size_t limit);
 
 // It may be zeroed, or have failed to open.

@@ -1,0 +1,62 @@
+// The backtraces and dumps that end the process.
+#include "diag/backtrace.h"
+#include "diag/dump.h"
+#include "diag/printer.h"
+#include "platform/fatal.h"
+#include "sched/door.h"
+
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static bool is_forked(struct machine *m) {
+    return m && load_relaxed(&m->attention) & ATTENTION_FORKED;
+}
+
+// Stopping the world first keeps the other goroutines from ending the process during the dump. And
+// one that is inside the door with a fatal error gets to speak, and does not wait there for ever.
+void goro__stop_to_die(void) {
+    struct machine *m = this_machine_if_any();
+    if (!is_forked(m)) {
+        if (m) enter_quickly(m);
+        goro__stop_world(m && !on_plain_thread(m) ? m : NULL);
+    }
+    goro__begin_dying();
+}
+
+// If a damaged stack makes the unwinder fault, the handler still ends the process as it should.
+static void expect_faults(void) {
+    uint64_t faults = 1U << (SIGSEGV - 1);
+    SYSTEM_CALL(SYS_rt_sigprocmask, SIG_UNBLOCK, &faults, NULL, sizeof faults);
+}
+
+static void print_backtrace(void *arg) {
+    const struct backtrace *backtrace = arg;
+    struct printer printer = {.fd = STDERR_FILENO};
+    goro__print_frames(&printer, backtrace->addresses, backtrace->count);
+    goro__printer_flush(&printer);
+}
+
+void goro__die_with_backtrace(void) {
+    expect_faults();
+    struct backtrace backtrace;
+    goro__record_backtrace(&backtrace);
+    goro__on_large_stack(print_backtrace, &backtrace);
+    goro__die();
+}
+
+static bool is_another(const struct snapshot *snapshot, const struct portrait *portrait,
+                       void *arg) {
+    (void)arg;
+    return portrait->id != snapshot->caller;
+}
+
+void goro__die_with_dump(void) {
+    if (is_forked(this_machine_if_any())) goro__die_with_backtrace();
+    expect_faults();
+    struct dump dump = {.fd = STDERR_FILENO,
+                        .options = SNAPSHOT_STACKS | SNAPSHOT_INTERRUPTS | SNAPSHOT_DYING,
+                        .selects = is_another};
+    if (goro__dump(&dump) == -ENOMEM) goro__report("There is no memory left for a dump.\n");
+    goro__die();
+}
