@@ -51,8 +51,7 @@ GORO_API int goro_explore(const goro_explore_options *options, void (*test)(void
 GORO_API __attribute__((noreturn)) void goro_check_failed(const char *site, const char *condition);
 
 // Go's synctest.Wait: waits until every other goroutine waits or has ended, without moving the
-// clock. Panics outside a goroutine of a deterministic run, or if another goroutine is in this
-// call.
+// clock. Panics outside a goroutine of a deterministic run, or if another one is in this call.
 GORO_API void goro_wait_idle(void);
 
 // Makes the two ends of a byte stream that stays in memory, for testing code written for sockets.
@@ -60,5 +59,7 @@ GORO_API void goro_wait_idle(void);
 GORO_API int goro_connection_pair(goro_fd *a, goro_fd *b);
 
 GORO_END_DECLS
+
+#include <goro/detail/race_hook.h>
 
 #endif

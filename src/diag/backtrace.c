@@ -81,7 +81,6 @@ static void unwind(void *arg) {
     if (walk->start != STARTED) walk->count = 0;
 }
 
-
 NOINLINE size_t goro__backtrace(uintptr_t *addresses, size_t room) {
     struct walk walk = {addresses, 0, room, AT_ADDRESS, (uintptr_t)__builtin_return_address(0),
                         false};
@@ -105,4 +104,3 @@ size_t goro__backtrace_suspended(void *context, uintptr_t *addresses, size_t roo
     goro__call_from_context(&walk, unwind, context);
     return walk.count;
 }
-

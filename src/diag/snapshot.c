@@ -28,7 +28,7 @@ struct sitting {
     unsigned options;
     bool lacks_memory;
     struct table likenesses; // from features to a likeness
-    char *stack_copy; // of FROZEN_SIZE_MAX bytes
+    char *stack_copy;        // of FROZEN_SIZE_MAX bytes
 };
 
 static void *take(struct sitting *sitting, size_t size) {
@@ -92,10 +92,8 @@ static struct likeness *share_likeness(struct sitting *sitting, const struct ori
 
 static void portray(struct sitting *sitting, struct task *task, struct likeness seen,
                     const struct backtrace *backtrace) {
-    struct goroutine *g =
-        task->flags & TASK_JOB ? NULL : goroutine_of(task);
-    struct origin unwrapped =
-        g ? g->origin : unwrapped_origin(job_of(task));
+    struct goroutine *g = task->flags & TASK_JOB ? NULL : goroutine_of(task);
+    struct origin unwrapped = g ? g->origin : unwrapped_origin(job_of(task));
     const struct origin *origin = &unwrapped;
     seen.addresses = backtrace->addresses;
     seen.depth = backtrace->count;

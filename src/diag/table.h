@@ -12,7 +12,7 @@ struct table_entry {
         int64_t values[2];
         void *pointer;
     };
-    uint32_t number;   // from 0
+    uint32_t number; // from 0
     uint32_t size;
     alignas(uintptr_t) char key[];
 };

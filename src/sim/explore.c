@@ -22,10 +22,7 @@ struct exploration {
 static struct run explored;
 static _Atomic bool race_reported;
 
-// ThreadSanitizer calls this after each report. It overrides a weak definition in that runtime.
-GORO_API void __tsan_on_report(const void *report);
-void __tsan_on_report(const void *report) {
-    (void)report;
+void goro__note_race(void) {
     store_relaxed(&race_reported, true);
 }
 
@@ -126,6 +123,7 @@ static int explore(void *arg) {
     return (int)run->fault;
 }
 
+#undef goro_explore
 int goro_explore(const goro_explore_options *options, void (*test)(void *), void *arg,
                  goro_finding *finding) {
     goro_finding own;

@@ -14,9 +14,8 @@ all_match() {
 }
 
 # defined_names [READELF OPTION...] FILE
-# It leaves out the one hook whose name ThreadSanitizer dictates.
 defined_names() {
-    readelf --wide "$@" | awk '$5 ~ /GLOBAL|WEAK/ && !/ UND |__tsan_on_report$/ { print $NF }' | sort -u
+    readelf --wide "$@" | awk '$5 ~ /GLOBAL|WEAK/ && !/ UND / { print $NF }' | sort -u
 }
 
 declared_names() {

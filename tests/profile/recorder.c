@@ -211,3 +211,13 @@ TEST_PLAIN_ONCE(recording_does_not_disturb_a_deterministic_run) {
     CHECK_STR(outcome.output, "");
     CHECK_EQ(count_slices(read_trace("trace"), "goro_sleep", "finished"), 5);
 }
+
+TEST_ONCE(a_recording_to_a_pipe_that_is_closed_fails_without_a_signal) {
+    int ends[2];
+    CHECK_EQ(pipe(ends), 0);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", ends[1]);
+    CHECK_EQ(goro_block_profile_start(path, 0), 0);
+    close(ends[0]);
+    CHECK_EQ(goro_block_profile_stop(), -EPIPE);
+}

@@ -1,6 +1,7 @@
 // ThreadSanitizer's verdicts on the programs in programs/.
 #include "harness.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -76,9 +77,20 @@ TEST_PLAIN_ONCE(a_deadlock_is_reported_despite_the_sanitizers_thread) {
     test_check_outcome(GORO__SITE, run(QUICKLY, "deadlock", NULL), 2, "all goroutines are asleep");
 }
 
-TEST_PLAIN_ONCE(an_exploration_finds_a_race_and_only_a_real_one) {
-    struct outcome outcome = run(QUICKLY, "explore", NULL);
+static void check_exploration(const char *program) {
+    struct outcome outcome = test_run_program((const char *[]){program, "explore", NULL},
+                                              (const char *[]){QUICKLY, NULL});
     test_check_outcome(GORO__SITE, outcome, STATUS_AFTER_REPORT, "no race with the lock");
     CHECK_CONTAINS(outcome.output, "WARNING: ThreadSanitizer: data race");
     CHECK_CONTAINS(outcome.output, "see ThreadSanitizer's report\nReplay it with GORO_SEED=0");
+}
+
+TEST_PLAIN_ONCE(an_exploration_finds_a_race_and_only_a_real_one) {
+    check_exploration(THREAD_PROGRAMS);
+}
+
+TEST_PLAIN_ONCE(an_exploration_finds_a_race_with_the_shared_library_too) {
+    char program[PATH_MAX];
+    snprintf(program, sizeof program, "%s_shared", THREAD_PROGRAMS);
+    check_exploration(program);
 }

@@ -1,7 +1,7 @@
 // The goroutine profile, which is a snapshot in pprof's format.
 #include "diag/backtrace.h"
-#include "diag/profile/samples.h"
 #include "diag/output.h"
+#include "diag/profile/samples.h"
 #include "diag/snapshot.h"
 #include "platform/sanitizer.h"
 #include "platform/text.h"

@@ -1,7 +1,7 @@
 // Starting and stopping traces. A streamed trace and a flight recorder differ only in when the
 // rings are read.
-#include "diag/recorder/assistant.h"
 #include "diag/output.h"
+#include "diag/recorder/assistant.h"
 #include "diag/recorder/recorder.h"
 #include "diag/trace/export.h"
 #include "diag/trace/ring.h"
