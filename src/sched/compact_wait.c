@@ -5,7 +5,7 @@
 #include "stack/blocks.h"
 
 static void *block_for(struct goroutine *g, size_t which, size_t size) {
-    void **block = &CONTAINER_OF(g, struct compact_goroutine, g)->wait_records[which];
+    void **block = &wait_records_of(g)[which];
     if (goro__block_size(*block) < size) {
         goro__block_free(*block);
         *block = goro__block_new(size);

@@ -10,6 +10,7 @@
 #include <string.h>
 
 enum { SIZE_CLASSES = 31, STAGGER_LINES = 27 };
+#define SMALL_ARENA_SIZE ((size_t)8 << 20)
 #define ARENA_SIZE ((size_t)512 << 20)
 
 static struct spin_lock lock;
@@ -67,8 +68,10 @@ static bool add_arena(struct stack_kind kind) {
     // also makes up for the stagger.
     size_t page = goro__page_size();
     size_t stride = (round_up(GUARD_SIZE + kind.size, page) + page) | page;
-    // Each arena doubles the class, so a small program reserves little address space.
+    // Each arena doubles the class, so a small program reserves little address space. Very small
+    // ones would cost more to map than their stacks do to prepare.
     size_t count = class->slot_count + 1;
+    if (count < SMALL_ARENA_SIZE / stride) count = SMALL_ARENA_SIZE / stride;
     if (count > MAX_SLOTS) count = MAX_SLOTS;
     if (count > ARENA_SIZE / stride) count = ARENA_SIZE / stride + 1;
 

@@ -72,13 +72,9 @@ static struct goroutine *new_record(struct machine *m, struct stack stack, uint3
     bool measured = goro__settings.measures_stacks;
     if (measured || tool_is_attached()) goro__stack_wipe(stack);
     struct goroutine *g = goroutine_of_stack(stack);
-    struct goroutine record = {
-        .task.flags = flags, .needs_cleanup = flags || measured, .stack = stack};
-    if (flags & TASK_COMPACT) {
-        *CONTAINER_OF(g, struct compact_goroutine, g) = (struct compact_goroutine){.g = record};
-    } else {
-        *g = record;
-    }
+    *g =
+        (struct goroutine){.task.flags = flags, .needs_cleanup = flags || measured, .stack = stack};
+    if (flags & TASK_COMPACT) wait_records_of(g)[0] = wait_records_of(g)[1] = NULL;
     return g;
 }
 
@@ -113,9 +109,8 @@ struct goroutine *goro__stack_for_job(struct machine *m, struct task *job) {
 bool goro__stack_finish(struct goroutine *g) {
     goro__note_stack_mark(g);
     if (g->task.flags & TASK_COMPACT) {
-        void **records = CONTAINER_OF(g, struct compact_goroutine, g)->wait_records;
-        goro__block_free(records[0]);
-        goro__block_free(records[1]);
+        goro__block_free(wait_records_of(g)[0]);
+        goro__block_free(wait_records_of(g)[1]);
         g->waits_off_stack = false;
         return false;
     }

@@ -13,6 +13,10 @@ struct compact_goroutine {
     void *wait_records[2]; // blocks; see compact_wait.c
 };
 
+static inline void **wait_records_of(struct goroutine *g) {
+    return CONTAINER_OF(g, struct compact_goroutine, g)->wait_records;
+}
+
 static inline struct stack_kind stack_kind_of(size_t size, bool compact) {
     return (struct stack_kind){size, compact ? sizeof(struct compact_goroutine) : 0};
 }
