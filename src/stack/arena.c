@@ -94,6 +94,10 @@ struct stack goro__stack_in(struct arena *arena, size_t index) {
     return (struct stack){end - index * 5 % STAGGER_LINES * CACHE_LINE, arena};
 }
 
+static bool arena_is_empty(const struct arena *arena) {
+    return peek(arena->vacant_count) == arena->slot_count;
+}
+
 static size_t unpromised(const struct size_class *class) {
     return class->vacant_count - class->promised;
 }
@@ -111,7 +115,7 @@ static struct stack take_slot(struct size_class *class) {
     }
     size_t index = word * 64 + (size_t)__builtin_ctzll(arena->vacant[word]);
     arena->vacant[word] &= arena->vacant[word] - 1;
-    arena->seen_empty = false;
+    arena->seen_spare = false;
     if (--arena->vacant_count == 0) list_remove(&class->with_room, &arena->link);
     class->vacant_count--;
     return goro__stack_in(arena, index);
@@ -249,22 +253,30 @@ static void retire(struct arena *arena, _Atomic(struct arena *) *place) {
     retired = arena;
 }
 
-void goro__arenas_retire_empty(void) {
+// With the lock held.
+static bool is_spare(const struct arena *arena) {
+    return arena_is_empty(arena) && unpromised(class_for(arena->kind)) >= arena->slot_count;
+}
+
+// Returns whether any is left for the next call to retire.
+static bool retire_spares(void) {
+    bool any_left = false;
     _Atomic(struct arena *) *place = &arenas;
     for (struct arena *arena; (arena = atomic_load(place));) {
         if (arena_is_empty(arena)) {
             spin_lock(&lock);
+            bool spare = is_spare(arena);
             // A new arena may have come first meanwhile.
-            bool empty = arena_is_empty(arena) && load_relaxed(place) == arena;
-            bool retires = empty && arena->seen_empty &&
-                           unpromised(class_for(arena->kind)) >= arena->slot_count;
+            bool retires = spare && arena->seen_spare && load_relaxed(place) == arena;
             if (retires) retire(arena, place);
-            arena->seen_empty = empty;
+            arena->seen_spare = spare;
             spin_unlock(&lock);
             if (retires) continue;
+            any_left |= spare;
         }
         place = &arena->next;
     }
+    return any_left;
 }
 
 static void unmap_retired(void) {
@@ -277,9 +289,10 @@ static void unmap_retired(void) {
     }
 }
 
-bool goro__arenas_unmap_retired(void) {
+bool goro__arenas_unmap_spares(void) {
+    bool any_left = retire_spares();
     if (atomic_load(&pins) == 0) unmap_retired();
-    return !retired;
+    return any_left || retired;
 }
 
 void goro__stack_free_all(void) {

@@ -72,7 +72,7 @@ struct arena {
 
     // Guarded by the lock of the lists.
     struct link link; // in its class's list, while it has a vacant slot
-    bool seen_empty;  // and not used since
+    bool seen_spare;  // by the sweep, and not used since
     size_t vacant_count;
     uint64_t vacant[MAX_SLOTS / 64];
 
@@ -91,17 +91,11 @@ struct arena *goro__first_arena(void);
 // Needs a pin. Returns NULL if the address is in no slot.
 struct arena *goro__arena_holding(const void *address);
 
-// For the sweep. Takes the arenas that have been empty since the last call off the lists.
-void goro__arenas_retire_empty(void);
-
-// For the sweep. Returns false if a pin has kept it from unmapping the retired arenas.
-bool goro__arenas_unmap_retired(void);
+// For the sweep. Unmaps the arenas that have been spare since the last call: empty, and not needed
+// to keep a promise. Returns whether the next call may find more.
+bool goro__arenas_unmap_spares(void);
 
 struct stack goro__stack_in(struct arena *arena, size_t index);
-
-static inline bool arena_is_empty(const struct arena *arena) {
-    return peek(arena->vacant_count) == arena->slot_count;
-}
 
 // Where the slot's guard begins, and the slot before it ends.
 static inline char *slot_start(const struct arena *arena, size_t index) {

@@ -1,14 +1,12 @@
 #include "stack/pages.h"
 
 #include "platform/fatal.h"
-#include "platform/fiber.h"
-#include "platform/sanitizer.h"
-#include "stack/arena.h"
+#include "platform/os.h"
 
 #include <sys/syscall.h>
 
 enum { PROCESS_MADVISE = 440, OWN_THREAD = -10000 }; // the second is PIDFD_SELF, of Linux 6.15
-enum { RENEWAL_SIZE = 4 << 20, PAGES_AT_ONCE = 512 };
+enum { RENEWAL_SIZE = 4 << 20 };
 
 bool goro__pages_advise(char *start, char *end, int advice) {
     return SYSTEM_CALL(SYS_madvise, start, end - start, advice) == 0;
@@ -65,24 +63,4 @@ void goro__pages_renew_each(const struct iovec *ranges, size_t count) {
             goro__pages_renew(start, start + ranges[i].iov_len);
         }
     }
-}
-
-void goro__stack_wipe(struct stack stack) {
-    char *start = goro__stack_limit(stack), *end = slot_start(stack.arena, slot_of(stack) + 1);
-    goro__pages_discard(start, end);
-    if (races_are_watched()) goro__fiber_renew_stack(start, end);
-}
-
-size_t goro__stack_depth(struct stack stack) {
-    size_t page = stack.arena->page_size;
-    for (char *start = goro__stack_limit(stack); start < stack.top; start += PAGES_AT_ONCE * page) {
-        unsigned char present[PAGES_AT_ONCE];
-        size_t count = round_up((size_t)(stack.top - start), page) / page;
-        if (count > PAGES_AT_ONCE) count = PAGES_AT_ONCE;
-        if (SYSTEM_CALL(SYS_mincore, start, count * page, present) != 0) break;
-        for (size_t i = 0; i < count; i++) {
-            if (present[i] & 1) return (size_t)(stack.top - start) - i * page;
-        }
-    }
-    return 0;
 }

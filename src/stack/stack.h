@@ -95,15 +95,13 @@ bool goro__stack_open(struct stack stack, const struct warden *warden);
 // find more, even if nothing ran meanwhile. Only one thread calls it.
 bool goro__stack_sweep(const struct warden *warden);
 
-// ---- Measuring (pages.c)
+// ---- Measuring (usage.c)
 
 // Discards the contents of a stack that has just been opened.
 void goro__stack_wipe(struct stack stack);
 
 // The distance from the top to the lowest page in memory.
 size_t goro__stack_depth(struct stack stack);
-
-// ---- Totals (usage.c)
 
 struct stack_count {
     size_t count, size;

@@ -163,15 +163,9 @@ static void sweep_open(struct arena *arena, struct sweep *sweep) {
 bool goro__stack_sweep(const struct warden *warden) {
     static unsigned sweeps;
     struct sweep sweep = {.warden = warden, .trims_busy = ++sweeps % BUSY_TRIM_INTERVAL == 0};
-    goro__arenas_retire_empty();
-    sweep.more = !goro__arenas_unmap_retired();
+    sweep.more = goro__arenas_unmap_spares();
     FOR_EACH_ARENA(arena) {
-        if (!atomic_exchange(&arena->unsettled, false)) continue;
-        if (arena_is_empty(arena)) {
-            unsettle(arena);
-            sweep.more = true;
-            continue;
-        }
+        if (peek(arena->seen_spare) || !atomic_exchange(&arena->unsettled, false)) continue;
         sweep_vacant(arena, &sweep);
         sweep_open(arena, &sweep);
         goro__shadow_tidy(arena);

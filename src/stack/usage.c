@@ -1,9 +1,13 @@
+// Measuring what stacks use. Some services may not call mincore, so nothing calls it unasked.
+#include "platform/fiber.h"
 #include "platform/os.h"
+#include "platform/sanitizer.h"
 #include "stack/arena.h"
+#include "stack/pages.h"
 
 #include <sys/syscall.h>
 
-enum { PAGES_AT_ONCE = 2048 };
+enum { PAGES_AT_ONCE = 512 }; // a window may be on the very stack that is being measured
 
 // Which pages of an arena are in memory, a window at a time.
 struct window {
@@ -22,6 +26,20 @@ static bool is_present(struct window *window, char *page) {
         window->end = page + size;
     }
     return window->present[(size_t)(page - window->start) >> __builtin_ctzl(arena->page_size)] & 1;
+}
+
+void goro__stack_wipe(struct stack stack) {
+    char *start = goro__stack_limit(stack), *end = slot_start(stack.arena, slot_of(stack) + 1);
+    goro__pages_discard(start, end);
+    if (races_are_watched()) goro__fiber_renew_stack(start, end);
+}
+
+size_t goro__stack_depth(struct stack stack) {
+    struct window window = {.arena = stack.arena};
+    for (char *page = goro__stack_limit(stack); page < stack.top; page += stack.arena->page_size) {
+        if (is_present(&window, page)) return (size_t)(stack.top - page);
+    }
+    return 0;
 }
 
 // The kernel calls a page with a guard's marker present, so guards and frozen stacks are left out.
@@ -43,8 +61,8 @@ size_t goro__stacks_resident(void) {
     FOR_EACH_ARENA(arena) {
         struct window window = {.arena = arena};
         for (size_t i = 0; i < arena->slot_count; i++) {
-            if (state_at(arena, i) != SLOT_CLEAN)
-                size += arena->annex_stride + resident_in(&window, i);
+            if (state_at(arena, i) == SLOT_CLEAN) continue;
+            size += arena->annex_stride + resident_in(&window, i);
         }
     }
     goro__arenas_unpin();

@@ -132,13 +132,14 @@ TEST_BOTH_GUARDS(a_refused_stack_is_an_error_and_the_room_that_is_left_can_be_us
 }
 
 TEST_PLAIN_ONCE(a_promised_stack_outlasts_sweeps) {
-    struct stack_kind kind = {.size = MIB};
+    struct stack_kind kind = {.size = 8 * MIB};
     struct stack stacks[10];
     for (size_t i = 0; i < LENGTH(stacks); i++) {
         CHECK(goro__stack_promise(kind));
     }
-    for (int i = 0; i < 5; i++) {
-        goro__stack_sweep(NULL); // no stack is open, so it needs no warden
+    // No stack is open, so a sweep needs no warden.
+    for (int sweeps = 0; goro__stack_sweep(NULL); sweeps++) {
+        CHECK(sweeps < 5);
     }
     for (size_t i = 0; i < LENGTH(stacks); i++) {
         stacks[i] = goro__stack_claim(kind);

@@ -27,8 +27,9 @@ static struct entry *entry_for(const goro_func *func) {
             entry->func = func;
             memcpy(entry->name, name, strnlen(name, MARK_NAME_SIZE - 1));
         }
-        if (entry->func == func && strncmp(entry->name, name, MARK_NAME_SIZE - 1) == 0)
+        if (entry->func == func && strncmp(entry->name, name, MARK_NAME_SIZE - 1) == 0) {
             return entry;
+        }
     }
     static const char others[] = "other functions";
     memcpy(table[TABLE_SIZE].name, others, sizeof others);
