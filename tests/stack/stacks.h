@@ -32,7 +32,7 @@ size_t memory_in_use(void);
 
 size_t mapping_count(void);
 
-// Says whether the page is in memory and can be read, without touching it.
+// Says whether the page is in memory, without touching it.
 bool is_resident(const void *address);
 
 // Says whether the calling goroutine's guard is up, at both of its ends.

@@ -5,6 +5,7 @@
 #include "stack/arena.h"
 #include "stack/pages.h"
 
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stdio.h>
@@ -65,10 +66,14 @@ static bool is_readable(const void *address) {
     return SYSTEM_CALL(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) != -EFAULT;
 }
 
+// mincore takes a guard's marker for a page, and a trial read could bring a discarded page back.
 bool is_resident(const void *address) {
-    char *page = (char *)address - (uintptr_t)address % goro__page_size();
-    unsigned char present = 0;
-    return mincore(page, 1, &present) == 0 && present & 1 && is_readable(page);
+    int map = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    uint64_t entry;
+    off_t place = (off_t)((uintptr_t)address / goro__page_size() * sizeof entry);
+    CHECK_EQ(pread(map, &entry, sizeof entry, place), sizeof entry);
+    close(map);
+    return entry >> 63;
 }
 
 bool has_guard(void) {
