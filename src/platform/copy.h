@@ -12,6 +12,10 @@ static inline bool is_small_value(size_t size) {
     return likely(size == 8) || size == 4 || (size % 8 == 0 && size <= 64);
 }
 
+// With link-time optimisation gcc knows how large the user's variable is but not that `size` agrees,
+// and would warn of the branches for larger sizes.
+#define FORGET_ORIGIN(pointer) __asm__("" : "+r"(pointer))
+
 // `size` is a multiple of 8, up to the constant `most`.
 static ALWAYS_INLINE void copy_words(void *to, const void *from, size_t size, size_t most) {
 #pragma GCC unroll 10
@@ -24,6 +28,8 @@ static ALWAYS_INLINE void copy_words(void *to, const void *from, size_t size, si
 
 // It calls nothing, so its caller may need no stack frame.
 static ALWAYS_INLINE void copy_small_value(void *to, const void *from, size_t size) {
+    FORGET_ORIGIN(to);
+    FORGET_ORIGIN(from);
     if (likely(size == 8)) {
         memcpy(to, from, 8);
     } else if (size == 4) {

@@ -74,8 +74,8 @@ done
 expect "the libraries that goro needs" "$(needed_libraries prefix/lib/libgoro.so)" libc
 grep -q '^\.SS goro_send$' prefix/share/man/man3/goro-chan.3 || fail "the man pages are missing"
 
-echo "find_package gives both libraries"
-build_consumer found -DCMAKE_PREFIX_PATH="$work/prefix" -DCMAKE_C_FLAGS="$hardening"
+echo "find_package gives both libraries, and optimising at link time draws no warning"
+build_consumer found -DCMAKE_PREFIX_PATH="$work/prefix" -DCMAKE_C_FLAGS="$hardening -Wall -Werror"
 
 echo "pkg-config gives both libraries"
 export PKG_CONFIG_LIBDIR=$work/prefix/lib/pkgconfig
