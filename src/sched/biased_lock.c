@@ -1,6 +1,7 @@
 #include "sched/biased_lock.h"
 
 #include "platform/sanitizer.h"
+#include "sched/chatter.h"
 #include "sched/hooks/events.h"
 #include "sched/hooks/simulation.h"
 #include "sched/processor.h"
@@ -19,10 +20,9 @@ static bool change_word(struct biased_lock *lock, uint16_t from, uint16_t to) {
 
 // Ends with the lock held.
 static void revoke(struct machine *m, struct biased_lock *lock, uint16_t token) {
-    // A lock outlives a shutdown, so the P may not exist. If the P has no thread, the next one to
-    // get it sees the mark: this load pairs with the store in goro__processor_give.
-    struct processor *p = processor_at(token - FIRST_TOKEN);
-    struct machine *owner = p ? atomic_load(&p->machine) : NULL;
+    // If the P has no thread, the next one to get it sees the mark: this load pairs with the store
+    // in goro__processor_give.
+    struct machine *owner = holder_of_token(token);
     if (owner) goro__door_quiesce(m, owner);
     store_relaxed(&lock->word, LOCK_HELD);
     if (lock->revocations < MAX_DOUBLINGS) lock->revocations++;
@@ -40,6 +40,7 @@ bool goro__biased_lock_another(struct machine *m, struct biased_lock *lock) {
 void goro__biased_lock_slowly(struct machine *m, struct biased_lock *lock) {
     // Whatever a plain thread does to a channel comes this way.
     if (simulating() && !m->p && goro_count()) goro__simulation_disturb("a plain thread");
+    if (tug_is_due_for_review(m, lock)) goro__tug_review(m, lock);
     for (unsigned steps = 0; !goro__biased_lock_another(m, lock); goro__wait_step(m, &steps)) {
         uint16_t word = load_relaxed(&lock->word);
         if (word >= FIRST_TOKEN && change_word(lock, word, LOCK_REVOKING)) {
@@ -52,6 +53,7 @@ void goro__biased_lock_slowly(struct machine *m, struct biased_lock *lock) {
 void goro__biased_unlock_slowly(struct machine *m, struct biased_lock *lock) {
     uint16_t word = LOCK_FREE;
     if (lock->last_token != m->token) {
+        tug_count_pull(m, lock);
         lock->last_token = m->token;
         lock->streak = 0;
     } else if (m->token != NO_TOKEN && lock->revocations != NEVER_BIASED && !tool_is_attached() &&

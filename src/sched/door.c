@@ -46,6 +46,16 @@ void goro__wait_step(struct machine *m, unsigned *steps) {
     goro__back_off(steps);
 }
 
+int64_t goro__spin_until(struct machine *m, int64_t until) {
+    int64_t now;
+    do {
+        unsigned steps = 0;
+        goro__wait_step(m, &steps);
+        now = goro__clock();
+    } while (now < until);
+    return now;
+}
+
 static bool has_answered(uint64_t asked, uint64_t now) {
     return now / ATTENTION_ANSWER != asked / ATTENTION_ANSWER;
 }

@@ -71,6 +71,9 @@ static inline void leave(struct machine *m) {
 // answer. The caller holds no lock. *steps starts at 0.
 void goro__wait_step(struct machine *m, unsigned *steps);
 
+// Takes such steps until a moment that is close. Returns the time.
+int64_t goro__spin_until(struct machine *m, int64_t until);
+
 // ---- For the scheduler
 
 // Brackets a sleep inside the door. goro__door_answer returns the bits that it has cleared, and

@@ -27,7 +27,7 @@ struct machine {
     uint16_t token;             // its P's, for biased locks; or NO_TOKEN
     uint32_t until_chores;      // switches left before the next visit to the scheduler's stack
     _Atomic uint64_t attention; // see door.h
-    _Atomic uint32_t exchanges; // counts its goroutines' dealings with each other; see steal.c
+    _Atomic uint32_t exchanges; // counts its goroutines' dealings with each other; see chatter.h
     bool runs_cxx;              // is a worker, in a program that has a C++ runtime
     bool may_lock;              // has a permit; see nursery.h
     struct processor *p;        // others change it only under the scheduler's lock
@@ -46,6 +46,14 @@ struct machine {
     struct exceptions *exceptions; // with runs_cxx; see exceptions.h
     struct note note;
     _Atomic bool waits_locked; // its locked goroutine has given up the P and waits for one
+
+    struct tug {
+        const struct biased_lock *lock; // the last that it has pulled from another P
+        uint16_t rival;                 // that P's token
+        int32_t pulls;                  // in a row, since the review; negative puts the next off
+        uint32_t exchanges;             // at the review
+        int64_t reviewed_at;
+    } tug; // see chatter.h
 
     enum machine_place place;
     struct link link;          // in the list of its place, or of stuck or exited threads

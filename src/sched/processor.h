@@ -57,6 +57,13 @@ static inline struct processor *processor_at(size_t index) {
     return load_acquire(&goro__processors[index]);
 }
 
+// The thread that has the P with this token, if any. A lock outlives a shutdown, so the P that it
+// names may not exist.
+static inline struct machine *holder_of_token(uint16_t token) {
+    struct processor *p = processor_at(token - FIRST_TOKEN);
+    return p ? atomic_load(&p->machine) : NULL;
+}
+
 // The index is apart from the Ps, so that their cache lines are fetched side by side.
 #define FOR_EACH_PROCESSOR(p) \
     for (struct processor * p, *_Atomic *p##_slot = goro__processors; \

@@ -2,6 +2,7 @@
 // good under the scheduler's lock.
 #include "sched/monitor/watch.h"
 
+#include "sched/chatter.h"
 #include "sched/hooks/simulation.h"
 #include "sched/monitor/hog.h"
 #include "sched/monitor/take.h"

@@ -23,9 +23,4 @@ void goro__stop_spinning(struct machine *m);
 // Sleeps until m's P may have work. The P may be another one afterwards, or none (idle.c).
 void goro__idle(struct machine *m);
 
-// Says whether `exchanges` in `time` are so dense that a second core would only slow them down.
-static inline bool is_chatty(uint32_t exchanges, int64_t time) {
-    return exchanges * INT64_C(200) > time;
-}
-
 #endif

@@ -1,27 +1,16 @@
 // Stealing, where it pays.
 //
-// Two goroutines that exchange values every few nanoseconds run several times slower on two cores
-// than on one. So a thief first watches its victim for a moment. If the victim is chatty, the thief
-// leaves its work alone and mutes it, so that it stops waking thieves. The monitor unmutes a P that
-// has calmed down, and marks one as overloaded if a task has waited long in its queue; anyone may
-// steal from that. These are hints: a wrong one costs time, and nothing else.
+// A thief first watches its victim for a moment. If the victim is chatty, the thief leaves its work
+// alone and mutes it, so that it stops waking thieves. The monitor unmutes a P that has calmed
+// down, and marks one as overloaded if a task has waited long in its queue; anyone may steal from
+// that. These are hints: a wrong one costs time, and nothing else.
+#include "sched/chatter.h"
 #include "sched/lifetime/settings.h"
 #include "sched/work/search.h"
 
-#define WATCH_TIME 600            // nanoseconds
 #define SPIN_TIME (30 * GORO_US)  // about what a sleep and a wake cost
 #define TIMER_GRACE (5 * GORO_US) // for a busy P to fire its own timer
 enum { MAX_REFUSALS = 8 };
-
-static int64_t spin_until(struct machine *m, int64_t until) {
-    int64_t now;
-    do {
-        unsigned steps = 0;
-        goro__wait_step(m, &steps);
-        now = goro__clock();
-    } while (now < until);
-    return now;
-}
 
 static bool is_worth_robbing(struct machine *m, struct processor *victim, int *refusals) {
     struct machine *owner = load_acquire(&victim->machine);
@@ -32,9 +21,7 @@ static bool is_worth_robbing(struct machine *m, struct processor *victim, int *r
     }
     if (*refusals >= MAX_REFUSALS) return false;
     struct task *next = peek(victim->queue.next);
-    uint32_t exchanges = load_relaxed(&owner->exchanges);
-    spin_until(m, goro__clock() + WATCH_TIME);
-    if (is_chatty(load_relaxed(&owner->exchanges) - exchanges, WATCH_TIME)) {
+    if (goro__is_chatty_now(m, owner)) {
         if (!load_relaxed(&victim->muted)) store_relaxed(&victim->muted, true);
         ++*refusals;
         return false;
@@ -99,7 +86,7 @@ bool goro__look_elsewhere(struct machine *m) {
         }
         // The kernel likes to wake a thread on its waker's CPU, where spinning only holds it up.
         if (m->lingers && now > until - SPIN_TIME + WATCH_TIME) goro__yield_cpu();
-        now = spin_until(m, now + WATCH_TIME / 2);
+        now = goro__spin_until(m, now + WATCH_TIME / 2);
         if (processor_next_timer(m->p) <= now || goro__refill(m)) break;
         if (now - m->p->polled_at > SPIN_TIME / 8 && goro__poll_now(m)) break;
     }
