@@ -44,6 +44,7 @@ function(goro_embed definition archive)
     execute_process(COMMAND ${CMAKE_COMMAND} -E copy_if_different "${object}.new" "${object}")
     set(backtrace_objects ${backtrace_objects} "${object}" PARENT_SCOPE)
     set(backtrace_definitions ${backtrace_definitions} ${definition} PARENT_SCOPE)
+    set(${archive}_archive "${path}" PARENT_SCOPE)
 endfunction()
 
 include(CheckSymbolExists)
@@ -65,10 +66,8 @@ if(GORO_SYMBOLIZER)
 endif()
 
 # libbacktrace's licence asks that binaries carry its notice, which opens its header.
-if("GORO_SYMBOLIZER" IN_LIST backtrace_definitions)
-    execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libbacktrace.a
-        OUTPUT_VARIABLE archive OUTPUT_STRIP_TRAILING_WHITESPACE)
-    get_filename_component(folder "${archive}" DIRECTORY)
+if(backtrace_archive)
+    get_filename_component(folder "${backtrace_archive}" DIRECTORY)
     if(EXISTS "${folder}/include/backtrace.h")
         file(READ "${folder}/include/backtrace.h" header)
         string(REGEX REPLACE "^/. (.*SUCH DAMAGE.).*" "\\1\n" notice "${header}")

@@ -13,12 +13,8 @@ function(io_example name)
         list(APPEND libraries "${EXAMPLE_${library}_LIBRARY}")
     endforeach()
 
-    add_executable(example_${name} ${name}.c)
+    goro_add_example(${name} ${name}.c ${libraries})
     target_include_directories(example_${name} SYSTEM PRIVATE ${EXAMPLE_${name}_INCLUDE})
-    target_link_libraries(example_${name} PRIVATE goro::goro ${libraries})
-    set_target_properties(example_${name} PROPERTIES
-        OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/examples")
-    add_dependencies(examples example_${name})
 endfunction()
 
 io_example(chat_server)

@@ -19,7 +19,7 @@ foreach(level 0 1 2 3 s)
         COMMAND ${compiler} ${strict} -Werror -O${level} -S -o macros-O${level}.s "${here}/macros.c")
 endforeach()
 
-# The project does not enable C++, so that it builds where there is only a C compiler.
+# The C compiler's own sibling, which CMake's choice for C++ need not be.
 if(CMAKE_C_COMPILER_ID STREQUAL "Clang")
     find_program(GORO_TEST_CXX clang++)
 else()

@@ -30,3 +30,15 @@ add_test(NAME docs.broken_links_are_found
 set_tests_properties(docs.broken_links_are_found PROPERTIES
     PASS_REGULAR_EXPRESSION "there is no lost.md.*no heading for faulty.md#nowhere"
     FAIL_REGULAR_EXPRESSION "check.sh|#links")
+
+function(check_layers test page)
+    add_test(NAME ${test}
+        COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/layers.sh" "${page}" "${PROJECT_SOURCE_DIR}/src"
+            "$<FILTER:$<TARGET_OBJECTS:goro_objects>,EXCLUDE,embedded_>"
+        COMMAND_EXPAND_LISTS)
+endfunction()
+
+check_layers(docs.layers_depend_one_way "${PROJECT_SOURCE_DIR}/docs/architecture.md")
+check_layers(docs.layers_in_the_wrong_order_are_found "${CMAKE_CURRENT_SOURCE_DIR}/faulty.md")
+set_tests_properties(docs.layers_in_the_wrong_order_are_found PROPERTIES
+    PASS_REGULAR_EXPRESSION "sched uses stack, in sched/[^:\n]*\n.*sched uses stack, in [^\n]*:goro__")
