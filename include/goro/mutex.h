@@ -12,7 +12,7 @@ GORO_BEGIN_DECLS
 
 // Go's sync.Mutex.
 typedef struct goro_mutex {
-    uint64_t opaque[4];
+    uint64_t opaque[5];
 } goro_mutex;
 
 // Waits until the mutex is unlocked, and locks it. A newcomer may overtake those that wait, until
@@ -30,6 +30,8 @@ GORO_API bool goro_mutex_trylock(goro_mutex *mutex);
 GORO_API void goro_mutex_unlock(goro_mutex *mutex);
 
 GORO_END_DECLS
+
+#include <goro/detail/mutex.h>
 
 GORO_FUNC(goro_mutex_unlock, goro_mutex *);
 

@@ -3,14 +3,14 @@
 #ifndef GORO_ONCE_H
 #define GORO_ONCE_H
 
-#include <goro/mutex.h>
+#include <goro/base.h>
 
 GORO_BEGIN_DECLS
 
 // Go's sync.Once. Its fields are the library's.
 typedef struct goro_once {
     uint64_t done;
-    goro_mutex mutex;
+    uint64_t opaque[4];
 } goro_once;
 
 // The function under goro_once_do, which does the same.

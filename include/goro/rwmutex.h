@@ -2,9 +2,9 @@
 // be freed as soon as its last user has unlocked it. Do not copy or move one that is held or waited
 // for.
 //
-// A writer that waits keeps new readers out, and the readers that wait for a writer get in before
-// the next one, so neither side starves. A reader must therefore not take a second read lock: a
-// writer that arrives in between would wait for the first and block the second.
+// A writer that waits keeps new readers out, and writers overtake a reader that waits for about a
+// millisecond at most, so neither side starves. A reader must not take a second read lock: a writer
+// that arrives in between would wait for the first and block the second.
 //
 // As with a mutex, one goroutine may lock it and another unlock it.
 #ifndef GORO_RWMUTEX_H
@@ -16,7 +16,7 @@ GORO_BEGIN_DECLS
 
 // Go's sync.RWMutex.
 typedef struct goro_rwmutex {
-    uint64_t opaque[8];
+    uint64_t opaque[12];
 } goro_rwmutex;
 
 // Waits until there is no reader and no other writer, and locks for writing.
@@ -41,6 +41,8 @@ GORO_API void goro_rwmutex_unlock(goro_rwmutex *lock);
 GORO_API void goro_rwmutex_runlock(goro_rwmutex *lock);
 
 GORO_END_DECLS
+
+#include <goro/detail/rwmutex.h>
 
 GORO_FUNC(goro_rwmutex_unlock, goro_rwmutex *);
 GORO_FUNC(goro_rwmutex_runlock, goro_rwmutex *);

@@ -6,7 +6,7 @@
 #include <pthread.h>
 
 bool goro__has_tool;
-_Atomic bool goro__locks_are_watched;
+uint32_t goro__lock_watchers;
 
 // The runtime's start calls it too, since another constructor may be the first to use goro.
 __attribute__((constructor(101))) void goro__find_tools(void) {
@@ -14,7 +14,7 @@ __attribute__((constructor(101))) void goro__find_tools(void) {
     bool memcheck = valgrind_ask(VALGRIND_MAKE_UNDEFINED, 0, 0);
     if (races_are_watched() || asan_start_switch || lsan_add_roots || memcheck) {
         goro__has_tool = true;
-        goro__locks_are_watched = true;
+        add_lock_watchers(1);
     }
 }
 

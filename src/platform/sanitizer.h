@@ -8,6 +8,8 @@
 
 #include "platform/compiler.h"
 
+#include <goro/detail/lock.h>
+
 __attribute__((weak)) void __tsan_acquire(void *address);
 __attribute__((weak)) void __tsan_release(void *address);
 
@@ -23,11 +25,13 @@ static inline bool tool_is_attached(void) {
 // lock that the scheduler needs, and Callgrind aborts on it.
 bool goro__tool_forbids_stops(void);
 
-// The same, or goro_track_locks has been called. The locks' fast paths then stand aside.
-extern HIDDEN _Atomic bool goro__locks_are_watched;
-
+// Whether a tool, goro_track_locks or a deterministic run needs the locks' fast paths to decline.
 static inline bool locks_are_watched(void) {
-    return unlikely(load_relaxed(&goro__locks_are_watched));
+    return unlikely(peek(goro__lock_watchers));
+}
+
+static inline void add_lock_watchers(int count) {
+    __atomic_fetch_add(&goro__lock_watchers, (uint32_t)count, __ATOMIC_RELAXED);
 }
 
 // ---- ThreadSanitizer

@@ -6,6 +6,7 @@
 #include "sched/switch.h"
 #include "sched/wait.h"
 #include "sim/run.h"
+#include "sync/lanes.h"
 
 #include <goro.h>
 #include <stdio.h>
@@ -105,6 +106,7 @@ static int explore(void *arg) {
     store_relaxed(&race_reported, false);
     goro__accept_present_threads();
     store_relaxed(&goro__simulating, true);
+    goro__watch_locks();
     for (uint64_t i = 0; i < exploration->options.seeds && (i == 0 || !run->fault); i++) {
         m = run_once(m, exploration, exploration->options.first_seed + i);
     }
@@ -115,6 +117,7 @@ static int explore(void *arg) {
     goro__timer_stop(m, &run->alarm);
     goro__pile_free(&run->lineup);
     store_relaxed(&goro__simulating, nested);
+    add_lock_watchers(-1);
     if (!nested) goro__forget_disturbance();
     goro__run = outer;
     leave(m);

@@ -1,5 +1,6 @@
 // GORO_SEED: the whole program as one deterministic run.
 #include "platform/environment.h"
+#include "platform/sanitizer.h"
 #include "sim/run.h"
 
 // What the program is told, so that code which splits its work by processors still does.
@@ -14,7 +15,9 @@ static _Atomic int processors = PRETENDED_PROCESSORS;
 
 // The clock must be virtual from its first reading, which may come before the runtime starts.
 __attribute__((constructor(101))) static void notice_seed(void) {
-    if (environment_variable("GORO_SEED")) store_relaxed(&goro__simulating, true);
+    if (!environment_variable("GORO_SEED")) return;
+    store_relaxed(&goro__simulating, true);
+    add_lock_watchers(1);
 }
 
 bool goro__seed_from_environment(uint64_t *seed) {

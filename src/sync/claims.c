@@ -3,7 +3,7 @@
 #include "platform/text.h"
 #include "sched/goroutine/census.h"
 #include "stack/blocks.h"
-#include "sync/guard.h"
+#include "sync/lanes.h"
 
 #include <goro/dump.h>
 
@@ -23,8 +23,7 @@ static struct bucket {
 } buckets[1 << BUCKET_BITS];
 
 void goro_track_locks(void) {
-    store_relaxed(&goro__tracks_locks, true);
-    store_relaxed(&goro__locks_are_watched, true);
+    if (!atomic_exchange(&goro__tracks_locks, true)) goro__watch_locks();
 }
 
 static struct bucket *lock_bucket(uint64_t key) {

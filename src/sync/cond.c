@@ -1,7 +1,8 @@
 // The condition variable. A waiter joins the queue before it releases the user's lock, and both
 // happen inside the door, so whoever gets that lock next finds it in the queue.
 #include "sync/claims.h"
-#include "sync/reader_table.h"
+#include "sync/lanes.h"
+#include "sync/mutex.h"
 
 #include <goro/cond.h>
 
@@ -39,10 +40,9 @@ static int await_signal(struct machine *m, goro_ctx *ctx, struct cond *cond, str
     return 0;
 }
 
-int goro_cond_wait_ctx(goro_ctx *ctx, goro_cond *cond, goro_mutex *outside) {
-    struct mutex *mutex = mutex_of(outside);
+int goro_cond_wait_ctx(goro_ctx *ctx, goro_cond *cond, goro_mutex *mutex) {
     // This is known without the guard if the caller has the mutex, and must come before the join.
-    if (!(word_read(&mutex->word) & WORD_LOCKED)) goro_panic(UNLOCK_OF_UNLOCKED);
+    if (!(word_read(mutex_word(mutex)) & WORD_LOCKED)) goro_panic(UNLOCK_OF_UNLOCKED);
     if (ctx && goro_ctx_err(ctx)) return goro_ctx_err(ctx);
 
     note_lock_released(mutex);
@@ -51,9 +51,9 @@ int goro_cond_wait_ctx(goro_ctx *ctx, goro_cond *cond, goro_mutex *outside) {
     struct list woken = {0};
     struct machine *m = enter();
     struct waiter *self = join(m, ctx, cond_of(cond), &local);
-    goro__mutex_unlock_inside(m, mutex, &woken);
+    mutex_unlock_inside(m, mutex, &woken);
     int result = await_signal(m, ctx, cond_of(cond), self, &woken);
-    goro_mutex_lock(outside);
+    goro_mutex_lock(mutex);
     return result;
 }
 
@@ -62,18 +62,17 @@ void goro_cond_wait(goro_cond *cond, goro_mutex *mutex) {
 }
 
 // Returns whether the lock is held for writing, and panics if it is not held at all.
-static bool is_held_for_writing(struct rwmutex *lock) {
+static bool is_held_for_writing(goro_rwmutex *lock) {
     struct machine *m = enter();
-    word_seize(m, rwmutex_word(lock));
-    goro__gather_readers(lock);
+    rwmutex_seize(m, lock);
+    find_a_reader(lock);
     uint64_t bits = word_read(rwmutex_word(lock));
     leave_guard(m, &rwmutex_word(lock)->guard);
     if (!is_write_locked(bits) && bits < WORD_ONE) goro_panic(UNLOCK_OF_UNLOCKED_RWMUTEX);
     return is_write_locked(bits);
 }
 
-int goro_cond_wait_rwmutex(goro_ctx *ctx, goro_cond *cond, goro_rwmutex *outside) {
-    struct rwmutex *lock = rwmutex_of(outside);
+int goro_cond_wait_rwmutex(goro_ctx *ctx, goro_cond *cond, goro_rwmutex *lock) {
     bool writing = is_held_for_writing(lock);
     if (goro_ctx_err(ctx)) return goro_ctx_err(ctx);
 
@@ -85,7 +84,7 @@ int goro_cond_wait_rwmutex(goro_ctx *ctx, goro_cond *cond, goro_rwmutex *outside
     struct waiter *self = join(m, ctx, cond_of(cond), &local);
     (writing ? goro__rwmutex_unlock_inside : goro__rwmutex_runlock_inside)(m, lock, &woken);
     int result = await_signal(m, ctx, cond_of(cond), self, &woken);
-    (writing ? goro_rwmutex_lock : goro_rwmutex_rlock)(outside);
+    (writing ? goro_rwmutex_lock : goro_rwmutex_rlock)(lock);
     return result;
 }
 

@@ -33,15 +33,6 @@ static ALWAYS_INLINE struct machine *enter_without_call(void) {
     return NULL;
 }
 
-// The same, but it also fails unless that gives the caller the guard.
-static ALWAYS_INLINE struct machine *enter_biased(struct biased_lock *guard) {
-    struct machine *m = enter_without_call();
-    if (unlikely(!m)) return NULL;
-    if (likely(biased_to(m, guard))) return m;
-    leave(m);
-    return NULL;
-}
-
 static ALWAYS_INLINE struct machine *enter_guard(struct biased_lock *guard) {
     struct machine *m = enter();
     biased_lock(m, guard);
@@ -80,18 +71,24 @@ static inline bool park_for(struct machine **m, goro_ctx *ctx, const char *reaso
     return !wait_was_cancelled(waiter);
 }
 
-// Joins the back of the queue, lets go of the guard and parks. Returns true once claimed. If ctx is
-// cancelled first it returns false, with the waiter withdrawn and the guard held again.
-static inline bool join_queue_and_park(struct machine **m, goro_ctx *ctx, const char *reason,
-                                       struct biased_lock *guard, struct list *queue,
-                                       struct waiter *waiter) {
-    waiter_prepare_for(waiter, *m, ctx);
-    list_append(queue, &waiter->link);
+// The same, but it first lets go of the queue's guard. If it returns false the waiter is withdrawn,
+// and the guard is held again.
+static inline bool park_in_queue(struct machine **m, goro_ctx *ctx, const char *reason,
+                                 struct biased_lock *guard, struct list *queue,
+                                 struct waiter *waiter) {
     biased_unlock(*m, guard);
     if (likely(park_for(m, ctx, reason, waiter))) return true;
     biased_lock(*m, guard);
     wait_queue_withdraw(queue, waiter);
     return false;
+}
+
+static inline bool join_queue_and_park(struct machine **m, goro_ctx *ctx, const char *reason,
+                                       struct biased_lock *guard, struct list *queue,
+                                       struct waiter *waiter) {
+    waiter_prepare_for(waiter, *m, ctx);
+    list_append(queue, &waiter->link);
+    return park_in_queue(m, ctx, reason, guard, queue, waiter);
 }
 
 // Spinning pays only if the lock's holder may be running. If somebody has already given up and

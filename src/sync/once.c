@@ -1,22 +1,36 @@
+// The once. Those who find it not yet done take turns, and the first runs the function.
 #include "sync/claims.h"
-#include "sync/mutex.h"
+#include "sync/turns.h"
 
 #include <goro/once.h>
+#include <goro/panic.h>
 
-static void unlock(struct mutex *mutex) {
-    note_lock_released(mutex);
-    if (!mutex_step_quickly(mutex, mutex_unlock_step)) goro__mutex_unlock_slowly(mutex);
+DEFINE_OPAQUE(turns_of, goro_once, struct turns);
+
+static NOINLINE void wait_for_turn(goro_once *once) {
+    struct turns *turns = turns_of(once);
+    note_lock_wanted(once);
+    struct machine *m = enter();
+    word_seize(m, &turns->word);
+    goro__turns_acquire(&m, NULL, turns, "sync.Once.Do");
+    leave_guard(m, &turns->word.guard);
+}
+
+static ALWAYS_INLINE void end_turn(goro_once *once) {
+    struct turns *turns = turns_of(once);
+    note_lock_released(once);
+    if (!word_step_quickly(&turns->word, unlock_step, NULL)) goro__turns_unlock(turns);
 }
 
 static void finish(goro_once *once) {
     race_release(&once->done);
     // Release: pairs with the load in goro_once_do, and in is_done.
     __atomic_store_n(&once->done, true, __ATOMIC_RELEASE);
-    unlock(mutex_of(&once->mutex));
+    end_turn(once);
 }
 GORO_FUNC(finish, goro_once *);
 
-static bool is_done(goro_once *once) {
+static inline bool is_done(goro_once *once) {
     bool done = __atomic_load_n(&once->done, __ATOMIC_ACQUIRE);
     if (done) race_acquire(&once->done);
     return done;
@@ -24,14 +38,10 @@ static bool is_done(goro_once *once) {
 
 void goro_once_run(goro_once *once, void (*fn)(void *), void *arg) {
     if (is_done(once)) return;
-    struct mutex *mutex = mutex_of(&once->mutex);
-    if (!mutex_step_quickly(mutex, mutex_lock_step)) {
-        note_lock_wanted(mutex);
-        goro__mutex_lock_slowly(NULL, mutex, "sync.Once.Do");
-    }
-    note_lock_taken(mutex, CLAIM_WRITES);
+    if (!word_step_quickly(&turns_of(once)->word, lock_step, NULL)) wait_for_turn(once);
+    note_lock_taken(once, CLAIM_WRITES);
     if (is_done(once)) {
-        unlock(mutex);
+        end_turn(once);
         return;
     }
     goro_defer(finish(once));

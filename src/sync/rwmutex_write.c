@@ -1,83 +1,97 @@
 // The writers' side of the reader-writer lock. See rwmutex.h.
-#include "sched/hooks/simulation.h"
 #include "sync/claims.h"
-#include "sync/reader_table.h"
+#include "sync/lanes.h"
 
-// The word's uses count the reads since the last write.
-static inline bool write_step(uint64_t *bits, const void *none) {
-    (void)none;
-    if (*bits & (WORD_SEIZED | WORD_LOCKED | WORD_COUNT)) return false;
-    *bits = (*bits & ~(uint64_t)WORD_USES) | WORD_LOCKED;
-    return true;
+// Whether the only lane that is open is the caller's, and its seat does not hold the lock.
+static inline bool has_only_own_lane(const goro_rwmutex *lock, uint64_t bits) {
+    const struct goro__seat *seat = own_seat(lock);
+    return seat && (bits & RWMUTEX_LANES) == lane_number(seat) * RWMUTEX_LANE &&
+           peek(seat->lock) != lock;
 }
 
-// These four are called with the word seized and the mutex held.
+static inline bool may_have_seated_readers(const goro_rwmutex *lock, uint64_t bits) {
+    return bits & RWMUTEX_LANES && !has_only_own_lane(lock, bits);
+}
 
-static void close_lanes(struct rwmutex *lock) {
-    struct lock_word *word = rwmutex_word(lock);
-    if (word_read(word) & RWMUTEX_CREDITS) {
-        add_unshared(&word->bits, -(uint64_t)RWMUTEX_CREDIT);
-        lock->lanes_to_reopen |= load_relaxed(&lock->open_lanes);
-    } else {
-        lock->lanes_to_reopen = 0;
+static inline bool write_step(uint64_t *bits, const void *lock) {
+    return *bits < WORD_ONE && !may_have_seated_readers(lock, *bits) && lock_step(bits, NULL);
+}
+
+// These four are called with the word seized and locked.
+
+static void wake_readers(struct rwmutex *state, bool handed_over, struct list *woken) {
+    if (state->writers_since == NEVER) state->writers_since = program_now();
+    bool due = has_starved(state->writers_since);
+    if (handed_over && !due) return;
+    for (struct waiter *reader; (reader = wait_queue_claim(&state->waiters));) {
+        reader->ok = due && (reader->ok || handed_over);
+        if (reader->ok) {
+            add_unshared(&state->writers.word.bits, WORD_ONE);
+            state->writers_since = NEVER;
+        }
+        (reader->ok ? list_prepend : list_append)(woken, &reader->link);
     }
-    word_change(word, WORD_USES, 0);
-    goro__gather_readers(lock);
 }
 
-static void release(struct rwmutex *lock, struct list *woken) {
-    take_blame(&lock->waiters);
-    for (struct waiter *reader; (reader = wait_queue_claim(&lock->waiters));) {
-        add_unshared(&rwmutex_word(lock)->bits, WORD_ONE);
-        list_append(woken, &reader->link);
-    }
-    goro__mutex_release(&lock->writers, woken);
+static void release(struct rwmutex *state, struct list *woken) {
+    struct list writer = {0};
+    take_blame(&state->waiters);
+    bool handed_over = goro__turns_release(&state->writers, &writer) == UNLOCK_HANDED_OVER;
+    if (state->waiters.first) wake_readers(state, handed_over, woken);
+    if (writer.first) list_append(woken, writer.first);
 }
 
-static bool has_readers(struct rwmutex *lock) {
-    return word_read(rwmutex_word(lock)) >= WORD_ONE;
+static bool has_readers(const struct lock_word *word) {
+    return word_read(word) >= WORD_ONE;
 }
 
-static bool wait_for_readers(struct machine **m, goro_ctx *ctx, struct rwmutex *lock) {
-    struct lock_word *word = rwmutex_word(lock);
-    if (worth_spinning(*m, &lock->waiters)) {
+static bool wait_for_readers(struct machine **m, goro_ctx *ctx, struct rwmutex *state) {
+    enum { LOOKS = 6, STEPS_BETWEEN_LOOKS = 14 };
+    struct lock_word *word = &state->writers.word;
+    if (worth_spinning(*m, &state->waiters)) {
         word_let_go(*m, word);
-        rwmutex_watch(*m, lock, WORD_COUNT);
+        for (int look = 0; look < LOOKS && has_readers(word); look++) {
+            for (unsigned steps = 0; steps < STEPS_BETWEEN_LOOKS;) {
+                goro__wait_step(*m, &steps);
+            }
+        }
         word_seize(*m, word);
-        if (!has_readers(lock)) return true;
+        if (!has_readers(word)) return true;
     }
     struct waiter local;
     struct waiter *self = wait_record((*m)->g, &local);
     waiter_prepare_for(self, *m, ctx);
-    list_prepend(&lock->waiters, &self->link);
+    list_prepend(&state->waiters, &self->link);
     word_change(word, 0, RWMUTEX_WRITER_PARKED);
     word_let_go(*m, word);
     bool claimed = park_for(m, ctx, "sync.RWMutex.Lock", self);
     word_seize(*m, word);
-    wait_queue_withdraw(&lock->waiters, self);
+    wait_queue_withdraw(&state->waiters, self);
     word_change(word, RWMUTEX_WRITER_PARKED, 0);
     return claimed;
 }
 
-static bool write_inside(struct machine **m, goro_ctx *ctx, struct rwmutex *lock, bool may_wait) {
-    struct lock_word *word = rwmutex_word(lock);
-    if (may_wait && !load_relaxed(&lock->open_lanes) && !is_mostly_read(word_read(word)) &&
-        goro__mutex_spin(*m, &lock->writers, &lock->writers.waiters, write_step,
+static bool write_inside(struct machine **m, goro_ctx *ctx, goro_rwmutex *lock, bool may_wait) {
+    struct rwmutex *state = rwmutex_of(lock);
+    struct turns *writers = &state->writers;
+    struct lock_word *word = &writers->word;
+    if (may_wait && !(word_read(word) & RWMUTEX_LANES) &&
+        goro__turns_spin(*m, writers, &writers->waiters, write_step, lock,
                          WORD_LOCKED | WORD_COUNT)) {
         return true;
     }
 
     struct list woken = {0};
-    word_seize(*m, word);
-    bool locked = may_wait ? goro__mutex_acquire(m, ctx, &lock->writers, "sync.RWMutex.Lock")
-                           : mutex_try(&lock->writers);
+    rwmutex_seize(*m, lock);
+    bool locked =
+        may_wait ? goro__turns_acquire(m, ctx, writers, "sync.RWMutex.Lock") : turns_try(writers);
     if (locked) {
-        close_lanes(lock);
-        locked = !has_readers(lock) || (may_wait && wait_for_readers(m, ctx, lock));
+        goro__gather_readers(lock);
+        locked = !has_readers(word) || (may_wait && wait_for_readers(m, ctx, state));
         if (locked) {
-            rwmutex_settle(*m, lock);
+            rwmutex_settle(lock);
         } else {
-            release(lock, &woken);
+            release(state, &woken);
         }
     }
     word_let_go(*m, word);
@@ -85,52 +99,52 @@ static bool write_inside(struct machine **m, goro_ctx *ctx, struct rwmutex *lock
     return locked;
 }
 
-static NOINLINE bool write_slowly(goro_ctx *ctx, struct rwmutex *lock, bool may_wait) {
+static NOINLINE bool write_slowly(goro_ctx *ctx, goro_rwmutex *lock, bool may_wait) {
+    if (!may_wait) simulation_point();
     note_lock_wanted(lock);
-    if (!locks_are_watched() || !mutex_step_quickly(&lock->writers, write_step)) {
+    bool locked = locks_are_watched() && word_step_quickly(rwmutex_word(lock), write_step, lock);
+    if (!locked) {
         struct machine *m = enter();
-        bool locked = write_inside(&m, ctx, lock, may_wait);
+        locked = write_inside(&m, ctx, lock, may_wait);
         leave(m);
-        if (!locked) {
-            note_lock_taken(lock, CLAIM_NONE);
-            return false;
-        }
     }
-    note_lock_taken(lock, CLAIM_WRITES);
-    race_acquire(writes_edge(lock));
-    race_acquire(reads_edge(lock));
-    return true;
+    note_lock_taken(lock, locked ? CLAIM_WRITES : CLAIM_NONE);
+    if (locked) {
+        race_acquire(writes_edge(lock));
+        race_acquire(reads_edge(lock));
+    }
+    return locked;
 }
 
-static ALWAYS_INLINE bool write_lock(goro_ctx *ctx, struct rwmutex *lock, bool may_wait) {
-    return (!locks_are_watched() && mutex_step_quickly(&lock->writers, write_step)) ||
+static ALWAYS_INLINE bool write_lock(goro_ctx *ctx, goro_rwmutex *lock, bool may_wait) {
+    struct lock_word *word = rwmutex_word(lock);
+    return (!locks_are_watched() && word_step_if_open(word, word_read(word), write_step, lock)) ||
            write_slowly(ctx, lock, may_wait);
 }
 
 void goro_rwmutex_lock(goro_rwmutex *lock) {
-    write_lock(NULL, rwmutex_of(lock), true);
+    write_lock(NULL, lock, true);
 }
 
 int goro_rwmutex_lock_ctx(goro_ctx *ctx, goro_rwmutex *lock) {
-    return !goro_ctx_err(ctx) && write_lock(ctx, rwmutex_of(lock), true) ? 0 : goro_ctx_err(ctx);
+    return !goro_ctx_err(ctx) && write_lock(ctx, lock, true) ? 0 : goro_ctx_err(ctx);
 }
 
 bool goro_rwmutex_trylock(goro_rwmutex *lock) {
-    simulation_point();
-    return write_lock(NULL, rwmutex_of(lock), false);
+    return write_lock(NULL, lock, false);
 }
 
-bool goro__rwmutex_unlock_inside(struct machine *m, struct rwmutex *lock, struct list *woken) {
+bool goro__rwmutex_unlock_inside(struct machine *m, goro_rwmutex *lock, struct list *woken) {
     struct lock_word *word = rwmutex_word(lock);
-    if (word_step_if_open(word, word_read(word), mutex_unlock_step, NULL)) return true;
+    if (word_step_if_open(word, word_read(word), unlock_step, NULL)) return true;
     word_seize(m, word);
     bool was_locked = is_write_locked(word_read(word));
-    if (was_locked) release(lock, woken);
+    if (was_locked) release(rwmutex_of(lock), woken);
     word_let_go(m, word);
     return was_locked;
 }
 
-static NOINLINE void write_unlock_slowly(struct rwmutex *lock) {
+static NOINLINE void write_unlock_slowly(goro_rwmutex *lock) {
     note_lock_released(lock);
     race_release(writes_edge(lock));
     struct list woken = {0};
@@ -141,9 +155,9 @@ static NOINLINE void write_unlock_slowly(struct rwmutex *lock) {
     if (!was_locked) goro_panic(UNLOCK_OF_UNLOCKED_RWMUTEX);
 }
 
-void goro_rwmutex_unlock(goro_rwmutex *outside) {
-    struct rwmutex *lock = rwmutex_of(outside);
-    if (locks_are_watched() || !mutex_step_quickly(&lock->writers, mutex_unlock_step)) {
+void goro_rwmutex_unlock(goro_rwmutex *lock) {
+    struct lock_word *word = rwmutex_word(lock);
+    if (locks_are_watched() || !word_step_if_open(word, word_read(word), unlock_step, NULL)) {
         write_unlock_slowly(lock);
     }
 }

@@ -28,17 +28,14 @@ struct demand {
 static inline bool take_step(uint64_t *bits, const void *operands) {
     const struct demand *demand = operands;
     uint64_t held = word_count(*bits) + (uint64_t)demand->weight;
-    if (*bits & (WORD_SEIZED | WORD_RIPE) || held > WORD_COUNT_MAX ||
-        (int64_t)held > demand->size) {
-        return false;
-    }
-    *bits += (uint64_t)demand->weight * WORD_ONE + WORD_USE;
+    if (held > WORD_COUNT_MAX || (int64_t)held > demand->size) return false;
+    *bits += (uint64_t)demand->weight * WORD_ONE;
     return true;
 }
 
 static inline bool give_step(uint64_t *bits, const void *operands) {
     uint64_t weight = (uint64_t) * (const int64_t *)operands;
-    if (*bits & WORD_SEIZED || weight > word_count(*bits)) return false;
+    if (weight > word_count(*bits)) return false;
     *bits -= weight * WORD_ONE;
     return true;
 }
@@ -59,14 +56,14 @@ static bool fits(goro_semaphore *semaphore, int64_t weight) {
     return weight <= semaphore->size - state_of(semaphore)->held;
 }
 
-static bool try_take(struct machine *m, goro_semaphore *semaphore, int64_t weight) {
+static bool try_take(goro_semaphore *semaphore, int64_t weight) {
     struct semaphore *state = state_of(semaphore);
     if (state->waiters.first || !fits(semaphore, weight)) return false;
     state->held += weight;
     if ((uint64_t)state->held <= WORD_COUNT_MAX) {
         word_change(&state->word, 0, (uint64_t)state->held * WORD_ONE);
         state->held = 0;
-        goro__word_settle(m, &state->word);
+        word_open(&state->word);
     }
     return true;
 }
@@ -94,7 +91,7 @@ static bool take_under_guard(struct machine **m, goro_ctx *ctx, goro_semaphore *
                              int64_t weight, bool may_wait) {
     struct semaphore *state = state_of(semaphore);
     seize(*m, state);
-    bool taken = try_take(*m, semaphore, weight);
+    bool taken = try_take(semaphore, weight);
     if (taken || !may_wait) {
         word_let_go(*m, &state->word);
         return taken;

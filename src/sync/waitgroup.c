@@ -21,11 +21,8 @@ static inline uint64_t count_after(uint64_t bits, ptrdiff_t delta) {
 static inline bool add_step(uint64_t *bits, const void *operands) {
     ptrdiff_t delta = *(const ptrdiff_t *)operands;
     uint64_t count = count_after(*bits, delta);
-    if (*bits & (delta > 0 ? WORD_SEIZED | WORD_RIPE : WORD_SEIZED) || count > WORD_COUNT_MAX ||
-        (count == 0 && *bits & GROUP_AWAITED)) {
-        return false;
-    }
-    *bits += (uint64_t)delta * WORD_ONE + (delta > 0 ? WORD_USE : 0);
+    if (count > WORD_COUNT_MAX || (count == 0 && *bits & GROUP_AWAITED)) return false;
+    *bits += (uint64_t)delta * WORD_ONE;
     return true;
 }
 
@@ -42,11 +39,7 @@ static bool add_under_guard(struct machine *m, struct wait_group *group, ptrdiff
         word_change(word, GROUP_AWAITED, 0);
     }
     // The group lives on until the task that is being added is done, or its waiters are woken.
-    if ((in_range && delta > 0) || group->waiters.first || woken.first) {
-        goro__word_settle(m, word);
-    } else {
-        word_change(word, WORD_SEIZED, 0);
-    }
+    if ((in_range && delta > 0) || group->waiters.first || woken.first) word_open(word);
     word_let_go(m, word);
     ready_claimed(m, &woken);
     return in_range;
@@ -82,7 +75,7 @@ static bool wait_under_guard(goro_ctx *ctx, struct wait_group *group) {
     word_seize(m, word);
     bool reached = word_count(word_read(word)) == 0;
     if (!reached) word_change(word, 0, GROUP_AWAITED);
-    goro__word_settle(m, word);
+    word_open(word);
     struct waiter self;
     if (!reached && join_queue_and_park(&m, ctx, "sync.WaitGroup.Wait", &word->guard,
                                         &group->waiters, wait_record(m->g, &self))) {
@@ -95,10 +88,10 @@ static bool wait_under_guard(goro_ctx *ctx, struct wait_group *group) {
 }
 
 static bool wait_for_zero(goro_ctx *ctx, struct wait_group *group) {
-    // Acquire: pairs with word_step_if_open. If the word is guarded, the last goro_wg_done may have
+    // Acquire: pairs with word_step_if_open. If the word is seized, the last goro_wg_done may have
     // yet to let go of the guard.
     bool reached =
-        (!simulating() && !(load_acquire(&group->word.bits) & (WORD_COUNT | WORD_GUARDED))) ||
+        (!simulating() && !(load_acquire(&group->word.bits) & (WORD_COUNT | WORD_SEIZED))) ||
         wait_under_guard(ctx, group);
     if (reached) race_acquire(group);
     return reached;

@@ -29,7 +29,7 @@ struct buffered_store {
 struct thread {
     int index;
     _Atomic(void *) context;
-    void *machine;
+    void *machine, *lane;
     int error;
     void *(*body)(void *);
     void *arg;

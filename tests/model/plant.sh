@@ -86,6 +86,9 @@ plant "a cancellation does not claim its waiter" model:cancellations chan/cancel
     'return waiter_claim(waiter) ? m : goro__park(m, reason);' 'return m;'
 plant "a sweep does not check that a stack has held still" model:sweeps stack/sweep.c \
     'state_at(arena, index) != offer->state' 'false'
+plant "a visitor to the porch has no heavy fence" model:light_holds sync/light_hold.c \
+    'goro__heavy_fence();' ''
+plant "gathering readers has no heavy fence" model:seats sync/lanes.c 'goro__heavy_fence();' ''
 plant "a close wakes no sender" oracle:generated_programs_end_only_as_go_allows chan/channel.c \
     'wait_queue_claim_all(&c->senders, &woken);' ''
 plant "a failed spawn keeps its memory" faults:spawning_under_each_refusal sched/goroutine/spawn.c \

@@ -198,6 +198,55 @@ static void cancellations(void) {
     CHECK(goro_mutex_trylock(&contest.mutex) && goro_semaphore_tryacquire(&contest.semaphore, 1));
 }
 
+// ---- Light holds: a mutex that earns them and is waited for, again and again
+
+static void count_in_bursts(void *shared) {
+    struct contest *contest = shared;
+    for (int burst = 0; burst < 3; burst++) {
+        goro_ctx *ctx = model_random(4) ? NULL : goro_with_timeout(NULL, moment());
+        goro_defer_release(ctx);
+        for (int uses = between(1, 12); uses > 0; uses--) {
+            if (goro_mutex_lock_ctx(ctx, &contest->mutex) != 0) break;
+            contest->guarded[0]++;
+            if (model_random(4) == 0) work();
+            goro_mutex_unlock(&contest->mutex);
+        }
+        if (model_random(2)) goro_sleep(moment());
+    }
+}
+
+static void light_holds(void) {
+    struct contest contest = {0};
+    run_together(count_in_bursts, &contest, between(2, 3));
+    CHECK(goro_mutex_trylock(&contest.mutex));
+}
+
+// ---- Seats: two locks that share one, and read locks that change threads
+
+struct table {
+    alignas(512) goro_rwmutex lock;
+    int version;
+};
+
+static void read_mostly(void *shared) {
+    for (int round = between(10, 30); round > 0; round--) {
+        struct table *table = (struct table *)shared + (model_random(5) == 0);
+        bool writes = model_random(8) == 0;
+        (writes ? goro_rwmutex_lock : goro_rwmutex_rlock)(&table->lock);
+        int version = writes ? ++table->version : table->version;
+        if (model_random(3) == 0) work();
+        if (model_random(12) == 0) goro_sleep(moment());
+        CHECK_EQ(table->version, version);
+        (writes ? goro_rwmutex_unlock : goro_rwmutex_runlock)(&table->lock);
+    }
+}
+
+static void seats(void) {
+    static struct table tables[2];
+    run_together(read_mostly, tables, between(2, 4));
+    CHECK(goro_rwmutex_trylock(&tables[0].lock) && goro_rwmutex_trylock(&tables[1].lock));
+}
+
 // ---- Locks that their last user frees, while an earlier unlock has yet to return
 
 struct shared_locks {
@@ -306,6 +355,8 @@ const struct protocol protocols[] = {
     {"hand_offs", hand_offs, true},
     {"selects", selects, false},
     {"cancellations", cancellations, false},
+    {"light_holds", light_holds, false},
+    {"seats", seats, false},
     {"freed_locks", freed_locks, false},
     {"timers", timers, false},
     {"sweeps", sweeps, false},

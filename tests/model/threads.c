@@ -2,7 +2,7 @@
 #include "model.h"
 
 #include "sched/monitor/hog.h"
-#include "sync/lock_word.h"
+#include "sync/lanes.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,7 +35,6 @@ void model_begin(uint64_t seed) {
     model.thread_count = 1;
     model.current = &model.threads[0];
     model.current->knows.of[0] = 1;
-    goro__atomics_cost = model_random(2) ? ATOMICS_CHEAP : ATOMICS_DEAR;
     this_machine()->random = seed;
 }
 
@@ -77,9 +76,11 @@ void model_give_way(void) {
     struct thread *self = model.current, *next = choose();
     if (next == self) return;
     self->machine = goro__machine;
+    self->lane = goro__lane;
     self->error = errno;
     model.current = next;
     goro__machine = next->machine;
+    goro__lane = next->lane ? next->lane : goro__no_lane;
     errno = next->error;
     if (next->context) {
         real_switch(&self->context, next->context, NULL);

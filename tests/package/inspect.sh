@@ -19,8 +19,8 @@ defined_names() {
 }
 
 declared_names() {
-    find "$include" -name '*.h' -exec sed 's://.*::; /^# *define GORO_API/d' {} + | tr '\n' ' ' |
-        grep -oP '\bGORO_API\b[^;]*?\b(?!goro_(send_|recv_)?chan\b)\Kgoro_\w+(?=\s*(\((?!\*)|[;[]))' | sort -u
+    find "$include" -name '*.h' -exec sed 's://.*::; /^# *define GORO_\(API\|_DATA\)/d' {} + | tr '\n' ' ' |
+        grep -oP '\bGORO_(API|_DATA)\b[^;]*?\b(?!goro_(send_|recv_)?chan\b)\Kgoro_\w+(?=\s*(\((?!\*)|[;[]))' | sort -u
 }
 
 shared_library_exports_what_the_headers_declare() {

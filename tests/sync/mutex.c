@@ -18,19 +18,11 @@ TEST_PLAIN_ONCE(mutex_trylock_fails_only_while_it_is_locked) {
     CHECK(goro_mutex_trylock(&mutex));
 }
 
-TEST_ONCE(mutex_is_guarded_only_while_one_processor_has_it_to_itself) {
-    if (!goro__settings.has_heavy_fence) SKIP("needs membarrier");
-    goro_maxprocs(1);
-    goro_yield();
-    goro_mutex mutex = {0};
-    struct lock_word *word = &mutex_of(&mutex)->word;
-    use_many_times(&mutex);
-    CHECK_EQ(word_read(word) & (WORD_GUARDED | WORD_SEIZED), WORD_GUARDED);
-    CHECK(biased_to(this_machine(), &word->guard));
-    pthread_t thread;
-    CHECK_EQ(pthread_create(&thread, NULL, use_many_times, &mutex), 0);
-    CHECK_EQ(pthread_join(thread, NULL), 0);
-    CHECK_EQ(word_read(word) & WORD_GUARDED, 0);
+static void lock_lightly(goro_mutex *mutex) {
+    if (!goro__settings.has_heavy_fence || locks_are_watched()) SKIP("no hold is light");
+    use_many_times(mutex);
+    goro_mutex_lock(mutex);
+    CHECK(goro__mutex_is_held_lightly(mutex));
 }
 
 TEST_ONCE(mutex_unlock_of_unlocked_panics_and_does_no_harm) {
@@ -68,6 +60,50 @@ TEST(mutex_wakes_waiters_in_order_and_skips_a_cancelled_one) {
     for (int i = 0; i < 5; i++) {
         if (i != 2) CHECK_EQ(goro_recv(turns), i);
     }
+    goro_wg_wait(&group);
+}
+
+// They share a porch.
+TEST(mutex_light_hold_wakes_its_own_waiters_and_skips_a_cancelled_one) {
+    static struct { alignas(32 * GORO__PORCHES) goro_mutex mutex; } pair[2];
+    goro_wg group = {0};
+    chan(int) turns = goro_make(int, 6);
+    goro_defer_release(turns);
+    goro_ctx *ctx = goro_with_cancel(NULL);
+    defer(goro_ctx_end(ctx));
+    lock_lightly(&pair[0].mutex);
+    lock_lightly(&pair[1].mutex);
+    for (int i = 0; i < 6; i++) {
+        goro_wg_go(&group, report_turn(i == 0 ? ctx : NULL, &pair[i % 2].mutex, turns, i % 2));
+    }
+    await_parked("sync.Mutex.Lock", 6);
+    goro_ctx_cancel(ctx);
+    CHECK_EQ(goro_recv(turns), -ECANCELED);
+    for (int which = 0; which < 2; which++) {
+        goro_mutex_unlock(&pair[which].mutex);
+        for (int i = 0; i < 2 + which; i++) {
+            CHECK_EQ(goro_recv(turns), which);
+        }
+    }
+    goro_wg_wait(&group);
+    CHECK_EQ(goro__porch_bells[goro__porch_of(&pair[0].mutex)], 0);
+}
+
+TEST_ONCE(mutex_earns_no_light_hold_before_its_visitor_has_run) {
+    goro_maxprocs(1);
+    goro_mutex mutex = {0};
+    goro_wg group = {0};
+    chan(int) turns = goro_make(int, 1);
+    goro_defer_release(turns);
+    lock_lightly(&mutex);
+    goro_wg_go(&group, report_turn(NULL, &mutex, turns, 0));
+    await_parked("sync.Mutex.Lock", 1);
+    for (int i = 0; i < 8 * MANY_USES; i++) {
+        goro_mutex_unlock(&mutex);
+        goro_mutex_lock(&mutex);
+        CHECK(goro_len(turns) == 1 || !goro__mutex_is_held_lightly(&mutex));
+    }
+    goro_mutex_unlock(&mutex);
     goro_wg_wait(&group);
 }
 
@@ -162,7 +198,7 @@ static void count_at_full_speed(void *shared, uint64_t *random) {
     }
 }
 
-// Long runs on one P bias the guard, and so the word passes through all its modes.
+// Long runs earn light holds, which the others then run into.
 TEST(mutex_excludes_at_full_speed) {
     struct counter counter = {0};
     stress(3, (int)test_random_below(2), count_at_full_speed, &counter);

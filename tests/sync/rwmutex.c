@@ -1,27 +1,32 @@
 #include "support.h"
 
-#include "sync/reader_table.h"
+#include "sync/lanes.h"
 
 #include <string.h>
 
-enum mode { MODE_AS_IT_IS, MODE_GUARDED, MODE_LANES, MODES };
+enum mode { MODE_AS_IT_IS, MODE_LANE, MODES };
 
 // Brings a lock that no writer holds into one of its ways to count readers.
 static void prepare(goro_rwmutex *lock, enum mode mode) {
-    for (int i = 0; mode == MODE_GUARDED && i < MANY_USES; i++) {
+    if (mode == MODE_LANE && !locks_are_watched()) {
         goro_rwmutex_rlock(lock);
+        goro__open_lane(lock);
         goro_rwmutex_runlock(lock);
     }
-    if (mode == MODE_LANES) {
-        struct lock_word *word = rwmutex_word(rwmutex_of(lock));
-        struct machine *m = enter();
-        word_seize(m, word);
-        if (!(word_read(word) & WORD_LOCKED)) {
-            word_change(word, 0, RWMUTEX_CREDIT);
-            goro__open_lane(rwmutex_of(lock), lane_of(m, READER_LANES));
-        }
-        leave_guard(m, &word->guard);
-    }
+}
+
+static void need_lanes(void) {
+    if (!goro__settings.has_heavy_fence || locks_are_watched()) SKIP("no lane opens");
+}
+
+static bool has_lanes(goro_rwmutex *lock) {
+    return word_read(rwmutex_word(lock)) & RWMUTEX_LANES;
+}
+
+static void on_new_thread(void *(*body)(void *), void *arg) {
+    pthread_t thread;
+    CHECK_EQ(pthread_create(&thread, NULL, body, arg), 0);
+    CHECK_EQ(pthread_join(thread, NULL), 0);
 }
 
 TEST_ONCE(rwmutex_admits_many_readers_or_one_writer) {
@@ -55,38 +60,87 @@ TEST_ONCE(rwmutex_misuse_panics_and_does_no_harm) {
     }
 }
 
-static void *read_until_lanes_open(void *lock) {
-    while (!rwmutex_of(lock)->open_lanes) {
+// Ends with a read lock held.
+static void *read_in_a_seat(void *lock) {
+    for (int i = 0; i < MANY_USES; i++) {
         goro_rwmutex_rlock(lock);
         goro_rwmutex_runlock(lock);
     }
+    goro_rwmutex before = *(goro_rwmutex *)lock;
+    goro_rwmutex_rlock(lock);
+    CHECK_EQ(memcmp(&before, lock, sizeof before), 0);
     return NULL;
 }
 
-TEST_PLAIN_ONCE(rwmutex_is_no_longer_written_by_readers_that_have_collided) {
+TEST_ONCE(rwmutex_keeps_the_read_lock_of_a_thread_that_has_exited) {
+    need_lanes();
     goro_rwmutex lock = {0};
-    pthread_t rival;
-    CHECK_EQ(pthread_create(&rival, NULL, read_until_lanes_open, &lock), 0);
-    read_until_lanes_open(&lock);
-    CHECK_EQ(pthread_join(rival, NULL), 0);
-    goro_rwmutex_rlock(&lock);
-    goro_rwmutex before = lock;
-    goro_rwmutex_rlock(&lock);
-    CHECK_EQ(memcmp(&before, &lock, sizeof lock), 0);
-}
-
-TEST_PLAIN_ONCE(rwmutex_counts_more_readers_than_a_slot_can) {
-    goro_rwmutex lock = {0};
-    prepare(&lock, MODE_LANES);
-    for (int i = 0; i < SLOT_COUNT_MAX + 10; i++) {
-        goro_rwmutex_rlock(&lock);
-    }
-    for (int i = 0; i < SLOT_COUNT_MAX + 9; i++) {
-        goro_rwmutex_runlock(&lock);
-    }
+    on_new_thread(read_in_a_seat, &lock);
     CHECK(!goro_rwmutex_trylock(&lock));
     goro_rwmutex_runlock(&lock);
     CHECK(goro_rwmutex_trylock(&lock));
+}
+
+static void *read_briefly(void *lock) {
+    read_in_a_seat(lock);
+    goro_rwmutex_runlock(lock);
+    return NULL;
+}
+
+TEST_ONCE(rwmutex_has_lanes_for_more_threads_than_live_at_once) {
+    need_lanes();
+    for (int i = 0; i <= LAST_LANE; i++) {
+        on_new_thread(read_briefly, &(goro_rwmutex){0});
+    }
+}
+
+struct crowd {
+    goro_rwmutex lock;
+    int missing;
+};
+
+// Each has a lane and a read lock while it waits for the next.
+static void *read_and_recruit(void *arg) {
+    struct crowd *crowd = arg;
+    prepare(&crowd->lock, MODE_LANE);
+    goro_rwmutex_rlock(&crowd->lock);
+    if (--crowd->missing > 0) on_new_thread(read_and_recruit, crowd);
+    CHECK(!goro_rwmutex_trylock(&crowd->lock));
+    goro_rwmutex_runlock(&crowd->lock);
+    return NULL;
+}
+
+TEST_ONCE(rwmutex_counts_more_readers_than_there_are_lanes) {
+    struct crowd crowd = {.missing = LAST_LANE + 2};
+    on_new_thread(read_and_recruit, &crowd);
+    CHECK(goro_rwmutex_trylock(&crowd.lock));
+}
+
+static void *write_once(void *lock) {
+    goro_rwmutex_lock(lock);
+    goro_rwmutex_unlock(lock);
+    return NULL;
+}
+
+TEST_ONCE(rwmutex_closes_lanes_that_do_not_repay_its_writers) {
+    need_lanes();
+    goro_lock_thread();
+    goro_rwmutex lock = {0};
+    prepare(&lock, MODE_LANE);
+    write_once(&lock);
+    CHECK(has_lanes(&lock));
+    on_new_thread(write_once, &lock);
+    CHECK(!has_lanes(&lock));
+    goro_unlock_thread();
+}
+
+TEST_ONCE(rwmutex_read_locks_are_seen_once_locks_are_tracked) {
+    need_lanes();
+    goro_rwmutex lock = {0};
+    read_briefly(&lock);
+    goro_track_locks();
+    goro_rwmutex_rlock(&lock);
+    CHECK_EQ(word_count(word_read(rwmutex_word(&lock))), 1);
 }
 
 static void take_turn(goro_ctx *ctx, goro_rwmutex *lock, send_chan(int) turns, char role) {
@@ -96,12 +150,12 @@ static void take_turn(goro_ctx *ctx, goro_rwmutex *lock, send_chan(int) turns, c
 }
 GORO_FUNC(take_turn, goro_ctx *, goro_rwmutex *, send_chan(int), char);
 
-TEST(rwmutex_alternates_between_waiting_writers_and_readers) {
+TEST(rwmutex_writer_that_waits_keeps_new_readers_out) {
     goro_rwmutex lock = {0};
     goro_wg group = {0};
     chan(int) turns = goro_make(int, 4);
     goro_defer_release(turns);
-    prepare(&lock, MODE_LANES);
+    prepare(&lock, MODE_LANE);
     goro_rwmutex_rlock(&lock);
     goro_wg_go(&group, take_turn(NULL, &lock, turns, 'w'));
     goro_wg_go(&group, take_turn(NULL, &lock, turns, 'w'));
@@ -111,8 +165,29 @@ TEST(rwmutex_alternates_between_waiting_writers_and_readers) {
     goro_wg_go(&group, take_turn(NULL, &lock, turns, 'r'));
     await_parked("sync.RWMutex.RLock", 2);
     goro_rwmutex_runlock(&lock);
-    for (const char *role = "wrrw"; *role; role++) {
-        CHECK_EQ(goro_recv(turns), *role);
+    goro_wg_wait(&group);
+    CHECK_EQ(goro_recv(turns), 'w');
+    CHECK_EQ(goro_recv(turns) + goro_recv(turns) + goro_recv(turns), 'r' + 'r' + 'w');
+}
+
+// On one P the woken reader runs only when the writer waits, which it always does with the lock.
+TEST_ONCE(rwmutex_lets_in_a_reader_that_has_been_overtaken) {
+    goro_maxprocs(1);
+    goro_rwmutex lock = {0};
+    goro_wg group = {0};
+    chan(int) turns = goro_make(int, 1);
+    goro_defer_release(turns);
+    goro_rwmutex_lock(&lock);
+    for (int reader = 0; reader < 2; reader++) {
+        goro_wg_go(&group, take_turn(NULL, &lock, turns, 'r'));
+        for (int round = 0; round < 2; round++) {
+            if (goro_len(turns) == 0) await_parked("sync.RWMutex.RLock", 1);
+            goro_sleep(2 * GORO_MS);
+            goro_rwmutex_unlock(&lock);
+            goro_rwmutex_lock(&lock);
+        }
+        CHECK_EQ(goro_len(turns), 1);
+        goro_recv(turns);
     }
     goro_wg_wait(&group);
 }
@@ -151,19 +226,19 @@ TEST_PLAIN(rwmutex_reader_that_gives_up_is_not_counted) {
 TEST_PLAIN(rwmutex_read_lock_may_end_on_another_thread) {
     goro_rwmutex lock = {0};
     goro_wg group = {0};
-    prepare(&lock, MODE_LANES);
+    prepare(&lock, MODE_LANE);
     goro_rwmutex_rlock(&lock);
     goro_wg_go(&group, goro_rwmutex_runlock(&lock));
     goro_wg_wait(&group);
     CHECK(goro_rwmutex_trylock(&lock));
 }
 
-// There are more of them than a lane has slots.
-TEST_ONCE(rwmutexes_that_share_a_slot_keep_their_own_readers) {
-    enum { LOCKS = 2 << LANE_SLOTS_LOG };
+// There are more of them than a lane has seats.
+TEST_ONCE(rwmutexes_that_share_a_seat_keep_their_own_readers) {
+    enum { LOCKS = 4 * GORO__SEATS };
     goro_rwmutex locks[LOCKS] = {0};
     for (int i = 0; i < LOCKS; i++) {
-        prepare(&locks[i], MODE_LANES);
+        prepare(&locks[i], MODE_LANE);
         if (i % 2) goro_rwmutex_rlock(&locks[i]);
     }
     for (int i = 0; i < LOCKS; i++) {
@@ -175,10 +250,12 @@ TEST_ONCE(rwmutexes_that_share_a_slot_keep_their_own_readers) {
 
 TEST_ONCE(rwmutex_inherits_no_reader_from_one_that_was_at_its_address) {
     goro_rwmutex lock = {0};
-    prepare(&lock, MODE_LANES);
+    prepare(&lock, MODE_LANE);
     goro_rwmutex_rlock(&lock);
     lock = (goro_rwmutex){0};
-    prepare(&lock, MODE_LANES);
+    goro_rwmutex_rlock(&lock);
+    goro_rwmutex_runlock(&lock);
+    prepare(&lock, MODE_LANE);
     CHECK(goro_rwmutex_trylock(&lock));
 }
 
@@ -203,7 +280,7 @@ static void read_or_write(void *shared, uint64_t *random) {
         goro_rwmutex_unlock(lock);
         pair->writes++;
     } else {
-        if (draw(random, 100) == 0) prepare(lock, MODE_LANES);
+        if (draw(random, 100) == 0) prepare(lock, MODE_LANE);
         if (tries ? !goro_rwmutex_tryrlock(lock) : goro_rwmutex_rlock_ctx(ctx, lock) != 0) return;
         size_t left = pair->left;
         dawdle(random);
@@ -244,16 +321,4 @@ static void stop_writing(void *lock) {
 TEST(rwmutex_may_be_freed_by_its_next_holder) {
     check_free_at_once(start_reading, stop_reading, start_writing);
     check_free_at_once(start_writing, stop_writing, start_reading);
-}
-
-// Through an open lane, the next holder would not wait for the unlock to let go of the guard.
-TEST_ONCE(rwmutex_leaves_reopening_its_lanes_to_the_next_reader) {
-    goro_rwmutex lock = {0};
-    prepare(&lock, MODE_LANES);
-    goro_rwmutex_lock(&lock);
-    goro_rwmutex_unlock(&lock);
-    CHECK_EQ(rwmutex_of(&lock)->open_lanes, 0);
-    goro_rwmutex_rlock(&lock);
-    CHECK(rwmutex_of(&lock)->open_lanes != 0);
-    goro_rwmutex_runlock(&lock);
 }

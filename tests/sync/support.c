@@ -1,19 +1,11 @@
 #include "support.h"
 
+#include "sched/door.h"
 #include "sched/goroutine/census.h"
-#include "sync/lock_word.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-
-__attribute__((constructor)) static void take_atomics_to_be_dear(void) {
-    goro__atomics_cost = ATOMICS_DEAR;
-}
-
-static void reconsider_atomics(uint64_t *random) {
-    store_relaxed(&goro__atomics_cost, (enum atomics_cost)draw(random, ATOMICS_DEAR + 1));
-}
 
 struct tally {
     const char *reason;
@@ -77,7 +69,6 @@ static void *run_stresser(void *arg) {
         for (int i = 0; i < 20; i++) {
             stresser->step(stresser->shared, &stresser->random);
         }
-        if (draw(&stresser->random, 50) == 0) reconsider_atomics(&stresser->random);
     } while (goro_now() < stresser->deadline);
     return NULL;
 }
@@ -134,7 +125,6 @@ void check_free_at_once(void (*first)(void *), void (*other)(void *), void (*las
     do {
         void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         CHECK(page != MAP_FAILED);
-        reconsider_atomics(&random);
         first(page);
         goro_send(partner.pages, page);
         for (volatile unsigned steps = draw(&random, 2000); steps > 0; steps--) {}

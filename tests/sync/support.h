@@ -32,8 +32,7 @@ goro_ctx *impatient_context(uint64_t *random);
 // returns, so a later touch by `other` is a crash.
 void check_free_at_once(void (*first)(void *), void (*other)(void *), void (*last)(void *));
 
-// Tests take atomics to be dear, so that a word starts open and this many uses by one P leave it
-// guarded and biased. `stress` and `check_free_at_once` keep changing their minds about that.
-enum { MANY_USES = 1300 };
+// Enough for a mutex to earn light holds, and for a reader to get its lane opened.
+enum { MANY_USES = 300 };
 
 #endif

@@ -22,7 +22,7 @@ TEST(wg_wakes_every_waiter_at_zero_and_not_before) {
 
 TEST_ONCE(wg_negative_counter_panics_and_does_no_harm) {
     goro_wg group = {0};
-    for (int i = 0; i < MANY_USES; i++) {
+    for (int i = 0; i < 2; i++) {
         CHECK_PANICS(goro_wg_done(&group), "sync: negative WaitGroup counter");
         goro_wg_add(&group, 2);
         CHECK_PANICS(goro_wg_add(&group, -3), "sync: negative WaitGroup counter");

@@ -1,0 +1,96 @@
+#include "sync/turns.h"
+
+#include <goro/goroutine.h>
+
+// Its `ok` says that the lock was handed over.
+struct turn_waiter {
+    struct waiter waiter;
+    int64_t since;
+};
+
+// It pauses first and looks seldom, because each look takes the cache line from the holder.
+bool goro__turns_spin(struct machine *m, struct turns *turns, const struct list *queue,
+                      word_step *step, const void *operands, uint64_t obstacles) {
+    uint64_t seen = word_read(&turns->word);
+    for (int round = 0; round < SPIN_ROUNDS && worth_spinning(m, queue); round++) {
+        bool needs_guard = seen & WORD_SEIZED && !(seen & obstacles);
+        if (needs_guard || seen & TURNS_STARVING) return false;
+        goro__spin_pause(m);
+        seen = word_read(&turns->word);
+        if (word_step_if_open(&turns->word, seen, step, operands)) return true;
+    }
+    return false;
+}
+
+bool goro__turns_seize(struct machine *m, struct turns *turns) {
+    biased_lock(m, &turns->word.guard);
+    uint64_t seen = word_read(&turns->word);
+    while (!(seen & (WORD_SEIZED | TURNS_LIGHT)) &&
+           !atomic_compare_exchange_weak(&turns->word.bits, &seen, seen | WORD_SEIZED)) {}
+    return !(seen & TURNS_LIGHT);
+}
+
+bool goro__turns_acquire(struct machine **m, goro_ctx *ctx, struct turns *turns,
+                         const char *reason) {
+    struct lock_word *word = &turns->word;
+    struct turn_waiter local;
+    int64_t since = 0;
+    for (bool woken = false; !turns_try(turns); woken = true) {
+        struct turn_waiter *self = wait_record((*m)->g, &local);
+        if (!woken) since = program_now();
+        self->since = since;
+        waiter_prepare_for(&self->waiter, *m, ctx);
+        if (woken) {
+            if (has_starved(since)) word_change(word, 0, TURNS_STARVING);
+            list_prepend(&turns->waiters, &self->waiter.link);
+        } else {
+            list_append(&turns->waiters, &self->waiter.link);
+        }
+        if (!park_in_queue(m, ctx, reason, &word->guard, &turns->waiters, &self->waiter)) {
+            return false;
+        }
+        word_seize(*m, word); // no light hold begins while it is locked or a waiter is waking
+        if (self->waiter.ok) break;
+        word_change(word, TURNS_WAKING, 0);
+    }
+    return true;
+}
+
+enum unlock_result goro__turns_release(struct turns *turns, struct list *woken) {
+    uint64_t bits = word_read(&turns->word);
+    if (!(bits & WORD_LOCKED)) return UNLOCK_MISUSE;
+    if (!(bits & TURNS_WAKING)) take_blame(&turns->waiters);
+    struct waiter *next = bits & TURNS_WAKING ? NULL : wait_queue_claim(&turns->waiters);
+    if (next) list_append(woken, &next->link);
+    if (!next || !(bits & TURNS_STARVING)) {
+        word_change(&turns->word, WORD_LOCKED | TURNS_STARVING, next ? TURNS_WAKING : 0);
+        return UNLOCK_FREED;
+    }
+    next->ok = true;
+    if (!turns->waiters.first ||
+        !has_starved(CONTAINER_OF(next, struct turn_waiter, waiter)->since)) {
+        word_change(&turns->word, TURNS_STARVING, 0);
+    }
+    return UNLOCK_HANDED_OVER;
+}
+
+enum unlock_result goro__turns_unlock_inside(struct machine *m, struct turns *turns,
+                                             struct list *woken) {
+    struct lock_word *word = &turns->word;
+    if (word_step_if_open(word, word_read(word), unlock_step, NULL)) return UNLOCK_FREED;
+    enum unlock_result result =
+        goro__turns_seize(m, turns) ? goro__turns_release(turns, woken) : UNLOCK_MISUSE;
+    word_let_go(m, word);
+    return result;
+}
+
+void goro__turns_unlock(struct turns *turns) {
+    struct list woken = {0};
+    struct machine *m = enter();
+    enum unlock_result result = goro__turns_unlock_inside(m, turns, &woken);
+    ready_claimed(m, &woken);
+    leave(m);
+    if (result == UNLOCK_MISUSE) goro_panic(UNLOCK_OF_UNLOCKED);
+    // The new holder is next on this P, and everybody else waits until it has run.
+    if (result == UNLOCK_HANDED_OVER && !on_plain_thread(m)) goro_yield();
+}

@@ -1,0 +1,98 @@
+// Taking turns: the mutual exclusion under a mutex, a once and the writers of a reader-writer lock.
+//
+// Normally an unlock frees the lock and wakes one waiter, which competes with newcomers and usually
+// loses, because they are already running. If it loses after more than a millisecond of waiting,
+// the lock is starving: it stays locked, and each unlock hands it to the first waiter. That ends
+// with the last waiter, or with one that has not waited so long.
+//
+// While it has waiters, either one is waking, or it is locked and its word is seized.
+// Nothing here announces an edge of the memory model.
+#ifndef GORO_SYNC_TURNS_H
+#define GORO_SYNC_TURNS_H
+
+#include "sync/lock_word.h"
+
+#include <goro/mutex.h>
+
+enum {
+    // The word is the holder's alone, and cannot be seized. See light_hold.h.
+    TURNS_LIGHT = GORO__LIGHT,
+    // A woken waiter has yet to compete. If wrongly set, the others wait for ever. If missing,
+    // every unlock wakes one more.
+    TURNS_WAKING = 1 << 3,
+    // Never set with TURNS_WAKING. If wrongly set, one waiter gets the lock early.
+    TURNS_STARVING = 1 << 4,
+};
+
+struct turns {
+    struct lock_word word;
+    struct list waiters;
+};
+
+static inline bool has_starved(int64_t since) {
+    return program_now() - since > GORO_MS;
+}
+
+static inline bool lock_step(uint64_t *bits, const void *none) {
+    (void)none;
+    if (*bits & WORD_LOCKED) return false;
+    *bits += WORD_LOCKED;
+    return true;
+}
+
+static inline bool unlock_step(uint64_t *bits, const void *none) {
+    (void)none;
+    if (!(*bits & WORD_LOCKED)) return false;
+    *bits -= WORD_LOCKED;
+    return true;
+}
+
+// ---- Outside the door
+
+// Panics if it is not locked.
+void goro__turns_unlock(struct turns *turns);
+
+#define UNLOCK_OF_UNLOCKED "sync: unlock of unlocked mutex"
+
+// ---- Inside the door, with no lock held
+
+// Tries `step` after each of a few pauses, while that is worth it and `obstacles` are in the way.
+// `queue` is where the caller would park. Returns whether it succeeded.
+bool goro__turns_spin(struct machine *m, struct turns *turns, const struct list *queue,
+                      word_step *step, const void *operands, uint64_t obstacles);
+
+// Takes the guard, and seizes the word unless a light hold has it. Returns whether it did.
+bool goro__turns_seize(struct machine *m, struct turns *turns);
+
+enum unlock_result { UNLOCK_MISUSE, UNLOCK_FREED, UNLOCK_HANDED_OVER };
+
+// A waiter that the caller must ready is added to `woken`.
+enum unlock_result goro__turns_unlock_inside(struct machine *m, struct turns *turns,
+                                             struct list *woken);
+
+// ---- With the word seized
+
+static inline bool turns_try(struct turns *turns) {
+    if (word_read(&turns->word) & WORD_LOCKED) return false;
+    word_change(&turns->word, 0, WORD_LOCKED);
+    return true;
+}
+
+// Returns true with the word seized again. If ctx is cancelled first it returns false, and the
+// caller may only let go of the guard.
+bool goro__turns_acquire(struct machine **m, goro_ctx *ctx, struct turns *turns,
+                         const char *reason);
+
+enum unlock_result goro__turns_release(struct turns *turns, struct list *woken);
+
+// For a caller that has just got the lock: opens the word if the fast paths would miss no waiter.
+static inline void turns_settle(struct turns *turns) {
+    if (!turns->waiters.first) {
+        word_change(&turns->word, TURNS_STARVING, 0);
+    } else if (!(word_read(&turns->word) & TURNS_WAKING)) {
+        return;
+    }
+    word_open(&turns->word);
+}
+
+#endif
