@@ -21,7 +21,7 @@ static NORETURN void report_deadlock(void) {
 
 static bool runtime_may_wake_someone(void) {
     FOR_EACH_PROCESSOR(p) {
-        if (processor_next_timer(p) != NEVER) return true;
+        if (goro__timers_pending(&p->timers)) return true;
     }
     return scheduler->blocked || load_relaxed(&scheduler->hogs_waiting) || global_queue_has_work();
 }

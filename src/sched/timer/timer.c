@@ -51,7 +51,12 @@ bool goro__timer_stop(struct machine *m, struct timer *timer) {
         spin_lock(&wheel->lock);
         bool still_there = load_relaxed(&timer->wheel) == wheel;
         if (still_there) {
-            goro__wheel_remove(wheel, timer);
+            // While `earliest` stands, a plain thread's next timer need not wake the P again.
+            if (likely(m->p) || simulating()) {
+                goro__wheel_remove(wheel, timer);
+            } else {
+                goro__wheel_unlink(wheel, timer);
+            }
             store_relaxed(&timer->wheel, NULL);
         }
         spin_unlock(&wheel->lock);
@@ -88,6 +93,14 @@ bool goro__timers_fire(struct machine *m, struct timer_wheel *wheel, int64_t now
     return fired > 0;
 }
 
+bool goro__timers_pending(struct timer_wheel *wheel) {
+    spin_lock(&wheel->lock);
+    struct timer *timer = goro__wheel_any(wheel);
+    bool pending = timer && timer->when != NEVER;
+    spin_unlock(&wheel->lock);
+    return pending;
+}
+
 void goro__timers_move(struct timer_wheel *from, struct timer_wheel *to) {
     spin_lock(&from->lock);
     for (struct timer *timer; (timer = goro__wheel_any(from));) {
@@ -98,5 +111,6 @@ void goro__timers_move(struct timer_wheel *from, struct timer_wheel *to) {
             store_relaxed(&timer->wheel, NULL);
         }
     }
+    store_relaxed(&from->earliest, NEVER);
     spin_unlock(&from->lock);
 }

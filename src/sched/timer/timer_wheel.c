@@ -58,12 +58,16 @@ void goro__wheel_add(struct timer_wheel *wheel, struct timer *timer) {
     if (timer->when < load_relaxed(&wheel->earliest)) store_relaxed(&wheel->earliest, timer->when);
 }
 
-void goro__wheel_remove(struct timer_wheel *wheel, struct timer *timer) {
+bool goro__wheel_unlink(struct timer_wheel *wheel, struct timer *timer) {
     struct timer_slot *slot = timer->slot;
     list_remove(&slot->timers, &timer->link);
-    if (slot->timers.first || slot == &wheel->never) return;
+    if (slot->timers.first || slot == &wheel->never) return false;
     if (slot != &wheel->due) mark_unused(wheel, slot);
-    publish_earliest(wheel);
+    return true;
+}
+
+void goro__wheel_remove(struct timer_wheel *wheel, struct timer *timer) {
+    if (goro__wheel_unlink(wheel, timer)) publish_earliest(wheel);
 }
 
 // Empties the first slot. Of its timers, those that are due in the base's tick go to the due list.
@@ -87,7 +91,10 @@ static void turn(struct timer_wheel *wheel, struct timer_slot *slot, int64_t now
 struct timer *goro__wheel_next_due(struct timer_wheel *wheel, int64_t now) {
     while (!wheel->due.timers.first) {
         struct timer_slot *slot = first_slot(wheel);
-        if (!slot || slot->earliest > now) return NULL;
+        if (!slot || slot->earliest > now) {
+            publish_earliest(wheel);
+            return NULL;
+        }
         if (slot->latest == NEVER) {
             turn(wheel, slot, now);
             continue;

@@ -28,6 +28,9 @@ struct timer_wheel {
 void goro__wheel_add(struct timer_wheel *wheel, struct timer *timer);
 void goro__wheel_remove(struct timer_wheel *wheel, struct timer *timer);
 
+// Removes the timer, but leaves `earliest` as it is. Returns whether that could have been raised.
+bool goro__wheel_unlink(struct timer_wheel *wheel, struct timer *timer);
+
 // Returns the earliest timer that is due at `now`, which is still in the wheel; or NULL.
 struct timer *goro__wheel_next_due(struct timer_wheel *wheel, int64_t now);
 
@@ -41,6 +44,9 @@ bool goro__timer_start_in(struct timer_wheel *wheel, struct timer *timer, int64_
 
 // Fires a bounded number of the wheel's due timers on m's P. Returns whether there were any.
 bool goro__timers_fire(struct machine *m, struct timer_wheel *wheel, int64_t now);
+
+// Says whether any of the wheel's timers will ever fire.
+bool goro__timers_pending(struct timer_wheel *wheel);
 
 // Moves all timers to the first P's wheel, or with NULL stops them.
 void goro__timers_move(struct timer_wheel *from, struct timer_wheel *to);
