@@ -41,10 +41,11 @@ struct machine {
     struct goroutine *finished;    // has left its stack for the scheduler to release
     bool exiting;                  // its locked goroutine has ended
     bool spinning;                 // is counted among those that look for work
-    bool lingers;                  // has dealt with a plain thread, and so spins for its answer
+    bool lingers;                  // has dealt with a plain or locked thread, so spins for more
     bool lends_stack;              // its locked goroutine runs on the thread's own stack
     struct exceptions *exceptions; // with runs_cxx; see exceptions.h
     struct note note;
+    int64_t no_yield_until;    // see linger.h
     _Atomic bool waits_locked; // its locked goroutine has given up the P and waits for one
 
     struct tug {

@@ -45,6 +45,7 @@ struct processor {
     enum processor_state state;
     _Atomic(struct machine *) machine;
     struct link link; // in the list of its state
+    int64_t given_at;
 
     alignas(CACHE_LINE) struct run_queue queue;
     alignas(CACHE_LINE) struct timer_wheel timers;

@@ -16,6 +16,7 @@ static void wait_on_locked_thread(struct machine *m) {
     scheduler_lock();
     if (m->p) goro__processor_release(goro__processor_take(m));
     store_release(&m->waits_locked, true);
+    m->lingers = true;
     goro__await_processor(m);
     goro__scheduler_unlock();
     unstamp_wait(m->g);

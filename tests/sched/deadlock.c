@@ -67,6 +67,29 @@ TEST_PLAIN(a_deadlock_report_gives_each_wait_reason_and_start) {
     CHECK_CONTAINS(report, "[chan receive (nil chan)]: given name, started at");
 }
 
+static void start_timer_beside_another(goro_timer *timer, atomic_int *arrived) {
+    for (++*arrived; *arrived < 2;) {}
+    *timer = goro_timer_new(GORO_HOUR);
+    ++*arrived;
+}
+GORO_FUNC(start_timer_beside_another, goro_timer *, atomic_int *);
+
+CHILD_PLAIN(stuck_after_stopping_timers) {
+    static goro_timer timers[2];
+    static atomic_int arrived;
+    goro_maxprocs(2);
+    go(start_timer_beside_another(&timers[0], &arrived));
+    go(start_timer_beside_another(&timers[1], &arrived));
+    AWAIT(arrived == 4);
+    CHECK(goro_timer_stop(timers[0]) && goro_timer_stop(timers[1]));
+    goro_maxprocs(1);
+    get_stuck();
+}
+
+TEST_PLAIN_ONCE(timers_that_a_plain_thread_stopped_do_not_hide_a_deadlock) {
+    CHECK_CONTAINS(REPORT_OF(stuck_after_stopping_timers), "[chan receive]");
+}
+
 static void linger(void (*wait)(goro_duration)) {
     wait(60 * GORO_MS);
     fputs("last words\n", stderr);

@@ -37,8 +37,9 @@ void goro__note_await(struct note *note) {
 
 size_t goro__note_poll(struct note *note, int64_t deadline, void *events) {
     size_t count = 0;
-    if (begin_wait(note, NOTE_POLLING))
+    if (begin_wait(note, NOTE_POLLING)) {
         count = load_acquire(&goro__poller)->collect(deadline, events);
+    }
     end_wait(note);
     return count;
 }

@@ -3,12 +3,11 @@
 #include "sched/goroutine/goroutine.h"
 #include "sched/hooks/diagnosis.h"
 #include "sched/hooks/simulation.h"
-#include "sched/lifetime/settings.h"
+#include "sched/lifetime/runtime.h"
 #include "sched/monitor/monitor.h"
+#include "sched/thread/linger.h"
 #include "sched/work/scheduler.h"
 
-// An answer from a running goroutine comes sooner than a thread can fall asleep.
-#define SPIN_TIME (5 * GORO_US)
 // After this long a wait counts towards a deadlock. Shorter ones take no lock.
 #define STUCK_TIME (20 * GORO_MS)
 
@@ -37,20 +36,10 @@ struct machine *goro__adopt_thread(void) {
     return &m;
 }
 
-static void spin_for_note(struct machine *m) {
-    if (!goro__settings.may_spin) return;
-    int64_t began = goro__clock();
-    for (int64_t spun = 0; load_relaxed(&m->note.state) != NOTE_SET && spun < SPIN_TIME;
-         spun = goro__clock() - began) {
-        // The thread that will answer may be waiting for this CPU.
-        spun < GORO_US ? cpu_relax() : goro__yield_cpu();
-    }
-}
-
 bool goro__plain_wait(struct machine *m, int64_t deadline) {
     if (deadline != NEVER) return goro__note_wait(&m->note, deadline);
     if (m->g->wait_reason != goro__joining) disturb_simulation("a plain thread");
-    spin_for_note(m);
+    goro__linger(m);
     if (goro__note_wait(&m->note, goro__deadline_after(STUCK_TIME))) return true;
 
     int error = errno;

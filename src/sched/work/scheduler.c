@@ -15,6 +15,7 @@
 #include "sched/hooks/poller.h"
 #include "sched/hooks/simulation.h"
 #include "sched/monitor/monitor.h"
+#include "sched/thread/linger.h"
 #include "sched/thread/nursery.h"
 
 #include <string.h>
@@ -79,7 +80,10 @@ void goro__processor_give(struct processor *p, struct machine *m) {
     ASSERT(!load_relaxed(&p->machine) && !m->p && m->place == PLACE_NONE);
     goro__processor_set_state(p, PROCESSOR_RUNNING);
     p->queue.slices++;
-    store_relaxed(&p->muted, false);
+    // Between a locked thread and another, it may change hands faster than a thief can be woken.
+    int64_t now = goro__clock();
+    store_relaxed(&p->muted, now - p->given_at < SEARCH_TIME);
+    p->given_at = now;
     if (tracing() && m->g) goro__trace_switch(p, &m->g->task);
     m->p = p;
     m->token = (uint16_t)(FIRST_TOKEN + p->index);
@@ -146,8 +150,11 @@ bool goro__processor_acquire(struct machine *m) {
 }
 
 bool goro__sleep_unlocked(struct machine *m, int64_t deadline) {
+    bool lingers = m->lingers;
+    m->lingers = false;
     goro__door_step_away(m);
     goro__scheduler_unlock();
+    if (lingers) goro__linger(m);
     bool set = goro__note_wait(&m->note, deadline);
     goro__door_answer(m);
     scheduler_lock();
@@ -160,7 +167,8 @@ void goro__await_processor(struct machine *m) {
     }
 }
 
-void goro__wake_processor(void) {
+// Returns the thread that has been woken, if any.
+static struct machine *wake_any(void) {
     // A needy P will look for work when it gets a thread, so one is enough.
     struct link *link = scheduler->idle.first;
     if (!link && !scheduler->needy.first) link = scheduler->dormant.first;
@@ -169,6 +177,11 @@ void goro__wake_processor(void) {
         m->spinning = true;
         atomic_fetch_add(&scheduler->spinning, 1);
     }
+    return m;
+}
+
+void goro__wake_processor(void) {
+    wake_any();
 }
 
 void goro__wake_thief(void) {
@@ -180,7 +193,16 @@ void goro__wake_thief(void) {
 void goro__inject(struct task *task) {
     goro__global_queue_add(task);
     atomic_thread_fence(memory_order_seq_cst);
-    if (!atomic_load(&scheduler->spinning)) goro__wake_thief();
+    if (atomic_load(&scheduler->spinning)) return;
+    scheduler_lock();
+    struct machine *m = atomic_load(&scheduler->spinning) ? NULL : wake_any();
+    if (m) {
+        // In a stream of tasks, a thread that slept after each would be woken for each.
+        int64_t now = goro__clock();
+        m->lingers = now - scheduler->woken_at < SEARCH_TIME;
+        scheduler->woken_at = now;
+    }
+    goro__scheduler_unlock();
 }
 
 // Ps are staggered in their mappings, or a walk over them would keep to a few sets of the cache.

@@ -8,6 +8,7 @@
 
 #include "sched/processor.h"
 
+#define SEARCH_TIME (30 * GORO_US) // for work, before a sleep; about what that and a wake cost
 enum { DEFERRED_WAKES = 4 };
 
 extern HIDDEN struct scheduler {
@@ -24,6 +25,7 @@ extern HIDDEN struct scheduler {
     struct machine *polling;          // the idle M that waits in the poller
     size_t blocked;                   // Ms in PLACE_BLOCKED
     struct list stuck;                // Ms of plain threads that have long been waiting
+    int64_t woken_at;                 // when goro__inject last woke a thread
     bool stopping;                    // all threads are to exit
 
     struct note *wakes[DEFERRED_WAKES]; // to set once the lock is released

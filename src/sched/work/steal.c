@@ -6,9 +6,9 @@
 // that. These are hints: a wrong one costs time, and nothing else.
 #include "sched/chatter.h"
 #include "sched/lifetime/settings.h"
+#include "sched/thread/linger.h"
 #include "sched/work/search.h"
 
-#define SPIN_TIME (30 * GORO_US)  // about what a sleep and a wake cost
 #define TIMER_GRACE (5 * GORO_US) // for a busy P to fire its own timer
 enum { MAX_REFUSALS = 8 };
 
@@ -78,17 +78,16 @@ bool goro__look_elsewhere(struct machine *m) {
     }
 
     int refusals = 0;
-    int64_t now = goro__clock();
-    for (int64_t until = now + SPIN_TIME; !make_round(m, now, &refusals);) {
-        if (now > until || refusals >= MAX_REFUSALS || !should_spin(m)) {
+    for (int64_t began = goro__clock(), now = began; !make_round(m, now, &refusals);) {
+        if (now - began > SEARCH_TIME || refusals >= MAX_REFUSALS || !should_spin(m)) {
             m->lingers = false;
             return false;
         }
         // The kernel likes to wake a thread on its waker's CPU, where spinning only holds it up.
-        if (m->lingers && now > until - SPIN_TIME + WATCH_TIME) goro__yield_cpu();
+        if (m->lingers && now - began > WATCH_TIME) m->lingers = goro__linger_aside(m);
         now = goro__spin_until(m, now + WATCH_TIME / 2);
         if (processor_next_timer(m->p) <= now || goro__refill(m)) break;
-        if (now - m->p->polled_at > SPIN_TIME / 8 && goro__poll_now(m)) break;
+        if (now - m->p->polled_at > SEARCH_TIME / 8 && goro__poll_now(m)) break;
     }
     return true;
 }

@@ -39,6 +39,7 @@ static void pass_to_locked(struct machine *m, struct goroutine *g) {
     store_relaxed(&other->waits_locked, false);
     goro__processor_give(goro__processor_take(m), other);
     goro__wake_after_unlock(&other->note);
+    m->lingers = true;
     goro__scheduler_unlock();
 }
 
