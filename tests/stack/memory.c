@@ -1,6 +1,8 @@
 // What goroutines weigh, and that the memory comes back. An AWAIT that never ends is a failure.
 #include "stacks.h"
 
+#include "sched/processor.h"
+
 #include <stdio.h>
 #include <sys/resource.h>
 
@@ -144,6 +146,35 @@ TEST_PLAIN_ONCE(an_idle_program_trims_its_cached_stacks_and_then_sleeps) {
             getrusage(RUSAGE_SELF, &after);
         } while (after.ru_nvcsw - before.ru_nvcsw > 1);
     }
+}
+
+static void go_deep_together(uintptr_t *deepest, goro_wg *group) {
+    *deepest = use_stack(20 * KIB);
+    goro_wg_done(group);
+    goro_wg_wait(group);
+}
+GORO_FUNC(go_deep_together, uintptr_t *, goro_wg *);
+
+TEST_PLAIN_ONCE(stacks_that_are_cached_before_their_next_use_are_trimmed) {
+    require_true_figures();
+    sweep_every(20 * GORO_MS);
+    goro_maxprocs(1);
+    uintptr_t deepest[150];
+    goro_wg group = {0};
+    goro_wg_add(&group, LENGTH(deepest));
+    for (size_t i = 0; i < LENGTH(deepest); i++) {
+        go(go_deep_together(&deepest[i], &group));
+    }
+    AWAIT(goro_count() == 0);
+    struct crowd crowd = {0};
+    while (peek(processor_at(0)->stacks.count) > 0) {
+        crowd_grow(&crowd, (goro_options){0}, 1);
+    }
+    crowd_grow(&crowd, (goro_options){0}, 1); // the processor takes a batch, and uses one
+    for (size_t i = 0; i < LENGTH(deepest); i++) {
+        AWAIT(!is_resident((void *)deepest[i]));
+    }
+    crowd_dismiss(&crowd);
 }
 
 static void lend_locals(chan(char *) loans, size_t size) {

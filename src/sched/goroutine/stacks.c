@@ -101,7 +101,11 @@ struct goroutine *goro__stack_for_job(struct machine *m, struct task *job) {
                     goro__settings.stack_size >> 10, goro__memory_limit());
     }
     while (--count > 0) {
-        free_list_push(cache, &new_record(m, stacks[count], 0)->task);
+        struct goroutine *spare = new_record(m, stacks[count], 0);
+        // It may have pages from its last use, and the sweep trims only what is suspended.
+        // Release: pairs with the load in `look`, which then reads the record.
+        store_release(&spare->context, spare);
+        free_list_push(cache, &spare->task);
     }
     return new_record(m, stacks[0], compact);
 }
