@@ -12,6 +12,8 @@
 // more if it needs the heavy fence.
 enum { FIRST_STREAK = CHECKED ? 2 : 64, MAX_DOUBLINGS = CHECKED ? 3 : 9 };
 
+#define STAND_BACK_TIME GORO_US
+
 _Static_assert(FIRST_TOKEN + MAX_PROCESSORS <= NO_TOKEN, "no P has a plain thread's token");
 
 static bool change_word(struct biased_lock *lock, uint16_t from, uint16_t to) {
@@ -28,12 +30,21 @@ static void revoke(struct machine *m, struct biased_lock *lock, uint16_t token) 
     if (lock->revocations < MAX_DOUBLINGS) lock->revocations++;
 }
 
+// A plain thread and its partner cannot move to one core, as goroutines would. So the loser of a
+// clash lets the winner make a run of uses, which costs both less than passing the line for each.
+static void stand_back(void) {
+    for (int64_t until = goro__deadline_after(STAND_BACK_TIME); goro__clock() < until;) {
+        cpu_relax();
+    }
+}
+
 bool goro__biased_lock_another(struct machine *m, struct biased_lock *lock) {
     if (tool_is_attached()) goro__check_alive(lock);
     for (unsigned steps = 0;; goro__back_off(&steps)) {
         uint16_t word = load_relaxed(&lock->word);
         if (word == LOCK_FREE && change_word(lock, LOCK_FREE, LOCK_HELD)) return true;
         if (word > LOCK_HELD) return word == m->token;
+        if (steps == 0 && (!m->p || peek(lock->last_token) == NO_TOKEN)) stand_back();
     }
 }
 
