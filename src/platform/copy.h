@@ -6,18 +6,23 @@
 
 #include <string.h>
 
+enum { SMALL_VALUE_MAX = 64 };
+
 typedef void copier(void *to, const void *from, size_t size);
 
 static inline bool is_small_value(size_t size) {
-    return likely(size == 8) || size == 4 || (size % 8 == 0 && size <= 64);
+    return likely(size == 8) || size == 4 || size == 1 ||
+           (size % 8 == 0 && size <= SMALL_VALUE_MAX);
 }
 
-// With link-time optimisation gcc knows how large the user's variable is but not that `size` agrees,
-// and would warn of the branches for larger sizes.
+// With link-time optimisation gcc knows how large the user's variable is but not that `size`
+// agrees, and would warn of the branches for larger sizes.
 #define FORGET_ORIGIN(pointer) __asm__("" : "+r"(pointer))
 
-// `size` is a multiple of 8, up to the constant `most`.
+// `size` is a multiple of 8, up to the constant `most`. A wider load would stall on the narrow
+// stores that have just built the value.
 static ALWAYS_INLINE void copy_words(void *to, const void *from, size_t size, size_t most) {
+    FORGET_ORIGIN(from);
 #pragma GCC unroll 10
     for (size_t done = 0; done < most; done += 8) {
         if (done >= size) break;
@@ -34,12 +39,10 @@ static ALWAYS_INLINE void copy_small_value(void *to, const void *from, size_t si
         memcpy(to, from, 8);
     } else if (size == 4) {
         memcpy(to, from, 4);
+    } else if (size == 1) {
+        memcpy(to, from, 1);
     } else {
-        // A wider load would stall on the narrow stores that have just built the value.
-        for (size_t done = 0; done < size; done += 8) {
-            memcpy((char *)to + done, (const char *)from + done, 8);
-            __asm__("" : "+r"(done)); // keeps the loop from becoming a call
-        }
+        copy_words(to, from, size, SMALL_VALUE_MAX);
     }
 }
 

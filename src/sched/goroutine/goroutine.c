@@ -105,8 +105,9 @@ void goro__goroutine_main(void *machine) {
     } while (task && task->flags == TASK_JOB);
 
     // Only this P can use the cached stack, and not before this thread has left it.
-    if (unlikely(m->p->stacks.count == STACKS_CACHED))
+    if (unlikely(m->p->stacks.count == STACKS_CACHED)) {
         goro__release_stacks(m->p, STACKS_CACHED / 2);
+    }
     free_list_push(&m->p->stacks, &g->task);
     switch_to(m, task);
     __builtin_unreachable();

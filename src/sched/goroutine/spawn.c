@@ -51,7 +51,10 @@ static NOINLINE bool spawn_from_plain_thread(struct origin origin, const void *a
     return true;
 }
 
-// P has a job and an id in stock.
+static inline bool has_stock(const struct processor *p) {
+    return p->jobs.first && p->next_id != p->id_limit;
+}
+
 static ALWAYS_INLINE struct job *take_job(struct machine *m, struct processor *p, uint64_t *id) {
     struct job *job = job_of(free_list_pop(&p->jobs));
     *id = ++p->next_id;
@@ -162,10 +165,8 @@ void goro_spawn(const goro_func *func, const void *args, const char *site) {
     size_t size = func->size;
     bool easy = likely(fits_in_job(func)) && likely(size % 8 == 0) && likely(m) &&
                 enter_quickly(m) && is_easy_to_add_work(m);
-    if (unlikely(!easy)) return spawn_slowly(func, args, site);
+    if (unlikely(!easy || !has_stock(m->p))) return spawn_slowly(func, args, site);
     struct processor *p = m->p;
-    if (unlikely(!p->jobs.first || p->next_id == p->id_limit))
-        return spawn_slowly(func, args, site);
     struct origin origin = {.func = func, .site = site};
     struct job *job = take_job(m, p, &origin.id);
     run_queue_set_next_easily(&p->queue, &job->task);

@@ -36,8 +36,9 @@ void goro__wake_after_unlock(struct note *note) {
 
 void goro__scheduler_unlock(void) {
     bool can_wake = scheduler->idle.first || (scheduler->dormant.first && !scheduler->needy.first);
-    if (can_wake != load_relaxed(&scheduler->can_wake))
+    if (can_wake != load_relaxed(&scheduler->can_wake)) {
         store_relaxed(&scheduler->can_wake, can_wake);
+    }
     if (scheduler->needy.first) goro__nursery_consider();
     if (scheduler->needy.first || load_relaxed(&scheduler->running)) goro__monitor_rouse();
 
