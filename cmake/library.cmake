@@ -28,9 +28,9 @@ set_target_properties(goro_objects PROPERTIES
     POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 # Both libraries are made of these objects, so keep the costs of position-independent code off the
 # hot paths: no indirect call to the library's own functions, no stub on the way to libc's, and no
-# call to find a thread-local.
+# call to find a thread-local. Aligned functions keep their speed when code around them moves.
 target_compile_options(goro_objects PRIVATE ${GORO_USAGE_FLAGS}
-    "$<$<COMPILE_LANGUAGE:C>:-fno-semantic-interposition;-fno-plt;-ftls-model=initial-exec>")
+    "$<$<COMPILE_LANGUAGE:C>:-fno-semantic-interposition;-fno-plt;-falign-functions=64;-ftls-model=initial-exec>")
 
 # ThreadSanitizer must not see the runtime's own atomics, which would order all goroutines.
 target_compile_options(goro_objects PRIVATE -fno-sanitize=thread)

@@ -141,8 +141,8 @@ static NOINLINE bool transfer_slowly(struct channel *c, void *value, bool send) 
 
 static ALWAYS_INLINE bool transfer(struct channel *c, void *value, bool send) {
     struct machine *m = this_machine_if_any();
-    bool easy = likely(m && c && enter_quickly(m) && biased_to(m, &c->lock) &&
-                       is_small_value(c->element_size));
+    bool easy = likely(m) && likely(c) && enter_quickly(m) && likely(biased_to(m, &c->lock)) &&
+                likely(is_small_value(c->element_size));
     if (!easy) return transfer_slowly(c, value, send);
     count_exchange(m);
     struct goroutine *woken = NULL;

@@ -88,7 +88,8 @@ static inline struct waiter *wait_winner(struct goroutine *g) {
 // Whoever gets true must ready the goroutine; or is the goroutine, and then does not park.
 static inline bool waiter_claim(struct waiter *waiter) {
     struct waiter *none = NULL;
-    return !waiter->contested || atomic_compare_exchange_strong(&waiter->g->winner, &none, waiter);
+    return likely(!waiter->contested) ||
+           atomic_compare_exchange_strong(&waiter->g->winner, &none, waiter);
 }
 
 static inline void waiter_prepare(struct waiter *waiter, struct goroutine *g, bool contested) {

@@ -69,7 +69,7 @@ static inline void run_queue_prepend(struct run_queue *q, struct task *task) {
 
 static inline struct task *run_queue_take(struct run_queue *q) {
     struct task *task = q->next;
-    if (task) {
+    if (likely(task)) {
         q->next = NULL;
         return task;
     }
