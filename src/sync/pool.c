@@ -1,5 +1,8 @@
 // The pool: a stack of items for each P, made when that P first puts one. A P whose shelf is empty
 // takes from the others. A shelf is never freed while the pool is in use.
+//
+// No guard is ever biased to a plain thread, so each shelf also has room for one loose item, which
+// such a thread puts and takes with a single locked instruction.
 #include "sync/guard.h"
 
 #include <goro/pool.h>
@@ -11,6 +14,7 @@ enum { POOL_LANES = 64, DEFAULT_LIMIT = 1024 };
 struct shelf {
     struct biased_lock guard;
     uint32_t count, limit;
+    _Atomic(void *) loose;
     void *items[];
 };
 
@@ -34,8 +38,12 @@ static inline void *shelf_take(struct shelf *shelf) {
     return shelf->count ? shelf->items[--shelf->count] : NULL;
 }
 
+static inline uint32_t item_count(const struct shelf *shelf) {
+    return peek(shelf->count) + (load_relaxed(&shelf->loose) != NULL);
+}
+
 static inline bool shelf_add(struct shelf *shelf, void *item) {
-    if (shelf->count == shelf->limit) return false;
+    if (item_count(shelf) >= shelf->limit) return false;
     shelf->items[shelf->count++] = item;
     return true;
 }
@@ -53,8 +61,31 @@ static ALWAYS_INLINE struct shelf *enter_own_shelf(goro_pool *pool, struct machi
     return NULL;
 }
 
+static inline void *take_loose(struct shelf *shelf) {
+    // Acquire: pairs with put_loose.
+    return load_relaxed(&shelf->loose)
+               ? atomic_exchange_explicit(&shelf->loose, NULL, memory_order_acquire)
+               : NULL;
+}
+
+static inline bool put_loose(struct shelf *shelf, void *item) {
+    void *none = NULL;
+    return item_count(shelf) == 0 &&
+           atomic_compare_exchange_strong_explicit(&shelf->loose, &none, item, memory_order_release,
+                                                   memory_order_relaxed);
+}
+
+// Returns NULL unless the caller is a plain thread that has a shelf.
+static ALWAYS_INLINE struct shelf *plain_shelf(goro_pool *pool) {
+    struct shelves *shelves = shelves_of(pool);
+    struct machine *m = this_machine_if_any();
+    if (races_are_watched() || !shelves || !m || peek(m->token) != NO_TOKEN) return NULL;
+    return load_acquire(&shelves->lanes[lane_of(m, POOL_LANES)]);
+}
+
 static void *take_from(struct shelf *shelf) {
-    if (!shelf || !peek(shelf->count)) return NULL;
+    if (!shelf) return NULL;
+    if (!peek(shelf->count)) return take_loose(shelf);
     struct machine *m = enter_guard(&shelf->guard);
     void *item = shelf_take(shelf);
     leave_guard(m, &shelf->guard);
@@ -84,6 +115,9 @@ void *goro_pool_get(goro_pool *pool) {
     if (likely(shelf)) {
         void *item = shelf_take(shelf);
         leave(m);
+        if (likely(item)) return item;
+    } else if ((shelf = plain_shelf(pool))) {
+        void *item = take_loose(shelf);
         if (likely(item)) return item;
     }
     return get_slowly(pool);
@@ -134,6 +168,8 @@ void goro_pool_put(goro_pool *pool, void *item) {
         bool kept = shelf_add(shelf, item);
         leave(m);
         if (likely(kept)) return;
+    } else if ((shelf = plain_shelf(pool)) && put_loose(shelf, item)) {
+        return;
     }
     put_slowly(pool, item);
 }
@@ -143,7 +179,7 @@ void goro_pool_trim(goro_pool *pool) {
     for (unsigned lane = 0; shelves && lane < POOL_LANES; lane++) {
         struct shelf *shelf = load_acquire(&shelves->lanes[lane]);
         // The count bounds the loop, which others could otherwise feed for ever.
-        for (uint32_t left = shelf ? peek(shelf->count) : 0; left > 0; left--) {
+        for (uint32_t left = shelf ? item_count(shelf) : 0; left > 0; left--) {
             void *item = take_from(shelf);
             if (item && pool->destroy) pool->destroy(item);
         }
