@@ -91,14 +91,24 @@ static inline bool join_queue_and_park(struct machine **m, goro_ctx *ctx, const 
     return park_in_queue(m, ctx, reason, guard, queue, waiter);
 }
 
+static inline bool threads_outnumber_cpus(void) {
+    return load_relaxed(&goro__scheduler.running) > goro__settings.cpus;
+}
+
 // Spinning pays only if the lock's holder may be running. If somebody has already given up and
 // parked in `queue`, this thread must also have nothing better to do.
 static inline bool worth_spinning(const struct machine *m, const struct list *queue) {
     if (!goro__settings.may_spin) return false;
     if (m->token == NO_TOKEN) return true;
-    int running = load_relaxed(&goro__scheduler.running);
-    return running > 1 && running <= goro__settings.cpus &&
+    return load_relaxed(&goro__scheduler.running) > 1 && !threads_outnumber_cpus() &&
            (!peek(queue->first) || !run_queue_has_work(&m->p->queue));
+}
+
+// Inside the door, with no lock held. It never gives up the CPU.
+static inline void pause_for(struct machine *m, unsigned steps) {
+    for (; steps > 0; steps--) {
+        goro__wait_step(m, &(unsigned){0});
+    }
 }
 
 // Lets another thread have a cache line to itself for a few microseconds at most. It is called

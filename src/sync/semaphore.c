@@ -3,9 +3,9 @@
 //
 // The weight that is held is `held` plus the word's count. The word stays seized, with all of it in
 // `held`, while there are waiters or it is too much for the word.
-#include "sched/hooks/simulation.h"
 #include "sync/lock_word.h"
 
+#include <goro/goroutine.h>
 #include <goro/semaphore.h>
 
 struct semaphore {
@@ -68,8 +68,17 @@ static bool try_take(goro_semaphore *semaphore, int64_t weight) {
     return true;
 }
 
-// Serves the waiters that fit, lets go of the guard and readies them.
-static void serve_waiters(struct machine *m, goro_semaphore *semaphore) {
+// Weight is held by waiters from when they are served. If they are slow to get a CPU, everybody
+// else queues up behind them and becomes one of them. Making way lets that queue drain.
+static bool should_make_way(const struct machine *m, const struct list *woken) {
+    if (!woken->first) return false;
+    return on_plain_thread(m) ? waiter_of(woken->first)->g->task.flags & TASK_PLAIN
+                              : threads_outnumber_cpus();
+}
+
+// Serves the waiters that fit, lets go of the guard and readies them. Returns whether the caller
+// should make way for them.
+static bool serve_waiters(struct machine *m, goro_semaphore *semaphore) {
     struct semaphore *state = state_of(semaphore);
     struct list woken = {0};
     while (state->waiters.first) {
@@ -82,7 +91,9 @@ static void serve_waiters(struct machine *m, goro_semaphore *semaphore) {
         }
     }
     word_let_go(m, &state->word);
+    bool makes_way = should_make_way(m, &woken);
     ready_claimed(m, &woken);
+    return makes_way;
 }
 
 // ---- With no lock held
@@ -136,20 +147,25 @@ bool goro_semaphore_tryacquire(goro_semaphore *semaphore, int64_t weight) {
     return take(NULL, semaphore, weight, false);
 }
 
-void goro_semaphore_release(goro_semaphore *semaphore, int64_t weight) {
-    check_weight(weight);
+static NOINLINE void give_slowly(goro_semaphore *semaphore, int64_t weight) {
     struct semaphore *state = state_of(semaphore);
-    race_release(&state->word);
-    if (likely(word_step_quickly(&state->word, give_step, &weight))) return;
-
     struct machine *m = enter();
     bool was_held = word_step_after_collision(m, &state->word, give_step, &weight);
+    bool makes_way = false;
     if (!was_held) {
         seize(m, state);
         was_held = weight <= state->held;
         if (was_held) state->held -= weight;
-        serve_waiters(m, semaphore);
+        makes_way = serve_waiters(m, semaphore);
     }
     leave(m);
     if (!was_held) goro_panic("semaphore: released more than held");
+    if (makes_way) on_plain_thread(m) ? goro__yield_cpu() : goro_yield();
+}
+
+void goro_semaphore_release(goro_semaphore *semaphore, int64_t weight) {
+    check_weight(weight);
+    struct lock_word *word = &state_of(semaphore)->word;
+    race_release(word);
+    if (unlikely(!word_step_quickly(word, give_step, &weight))) give_slowly(semaphore, weight);
 }
