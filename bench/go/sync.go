@@ -22,6 +22,9 @@ func timeWorkers(task func(index, each int)) int {
 	goroutines, plain := parameter("goroutines"), parameter("plain") != 0
 	each := share(parameter("n"), goroutines)
 	var group sync.WaitGroup
+	if plain { // plain threads use every CPU, whatever GOMAXPROCS is
+		runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), runtime.NumCPU()))
+	}
 	start()
 	for index := range goroutines {
 		launch(&group, plain, func() { task(index, each) })
