@@ -53,10 +53,6 @@ static inline uintptr_t cpu_interrupted_stack_pointer(const ucontext_t *context)
     return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
 }
 
-static inline void cpu_prefetch_to_write(void *address) {
-    __asm__ volatile("prefetchw %0" : : "m"(*(char *)address)); // the builtin needs -mprfchw
-}
-
 // Rounds to nearest and masks all exceptions, as at the start of a program.
 static inline void cpu_reset_floating_point(void) {
     static const uint32_t sse = 0x1f80;
@@ -97,10 +93,6 @@ static inline void cpu_relax(void) {
 
 static inline uintptr_t cpu_interrupted_stack_pointer(const ucontext_t *context) {
     return context->uc_mcontext.sp;
-}
-
-static inline void cpu_prefetch_to_write(void *address) {
-    __builtin_prefetch(address, 1);
 }
 
 static inline void cpu_reset_floating_point(void) {

@@ -29,25 +29,26 @@ struct lightness {
 };
 
 struct mutex {
-    struct lightness lightness;
     struct turns turns;
+    struct lightness lightness;
 };
 
 DEFINE_OPAQUE(mutex_of, goro_mutex, struct mutex);
-_Static_assert(offsetof(struct mutex, turns.word.bits) == GORO__MUTEX_WORD * sizeof(uint64_t),
-               "the inline paths find the word");
+_Static_assert(offsetof(struct mutex, turns.word.bits) == GORO__MUTEX_WORD * sizeof(uint64_t) &&
+                   offsetof(struct mutex, lightness.next_hold) ==
+                       GORO__MUTEX_NEXT_HOLD * sizeof(uint64_t),
+               "the inline paths find their words");
 
 enum { FIRST_LIGHT_STREAK = CHECKED ? 2 : 255, MOST_SETBACKS = CHECKED ? 1 : 4 };
 
 // For the holder, before it ends a hold that is not light.
 static inline void extend_streak(struct lightness *lightness) {
+    if (!peek(goro__settings.has_heavy_fence)) return;
     unsigned streak = load_relaxed(&lightness->streak) + 1U;
     if (unlikely(streak >= (unsigned)FIRST_LIGHT_STREAK
                                << 2 * load_relaxed(&lightness->setbacks))) {
         streak = 0;
-        if (peek(goro__settings.has_heavy_fence) && !load_relaxed(&lightness->visitors)) {
-            store_relaxed(&lightness->next_hold, TURNS_LIGHT);
-        }
+        if (!load_relaxed(&lightness->visitors)) store_relaxed(&lightness->next_hold, TURNS_LIGHT);
     }
     store_relaxed(&lightness->streak, (uint16_t)streak);
 }

@@ -32,8 +32,8 @@ static inline uint64_t word_count(uint64_t bits) {
 }
 
 struct lock_word {
-    _Atomic uint64_t bits;
     struct biased_lock guard;
+    _Atomic uint64_t bits;
 };
 
 static inline uint64_t word_read(const struct lock_word *word) {
@@ -56,7 +56,7 @@ static ALWAYS_INLINE bool word_step_if_open(struct lock_word *word, uint64_t see
 static ALWAYS_INLINE bool word_step_quickly(struct lock_word *word, word_step *step,
                                             const void *operands) {
     if (simulating()) return false; // each operation must be a step, and so enter the door
-    cpu_prefetch_to_write(word);    // or the load and the swap would each fetch the line
+    goro__prefetch_to_write(&word->bits);
     return word_step_if_open(word, word_read(word), step, operands);
 }
 

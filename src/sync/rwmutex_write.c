@@ -51,9 +51,7 @@ static bool wait_for_readers(struct machine **m, goro_ctx *ctx, struct rwmutex *
     if (worth_spinning(*m, &state->waiters)) {
         word_let_go(*m, word);
         for (int look = 0; look < LOOKS && has_readers(word); look++) {
-            for (unsigned steps = 0; steps < STEPS_BETWEEN_LOOKS;) {
-                goro__wait_step(*m, &steps);
-            }
+            pause_for(*m, STEPS_BETWEEN_LOOKS);
         }
         word_seize(*m, word);
         if (!has_readers(word)) return true;

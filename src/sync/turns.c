@@ -8,11 +8,16 @@ struct turn_waiter {
     int64_t since;
 };
 
+// Any other way to wait for a light hold costs a heavy fence.
+static bool should_spin(const struct machine *m, const struct list *queue, uint64_t seen) {
+    return seen & TURNS_LIGHT ? goro__settings.may_spin : worth_spinning(m, queue);
+}
+
 // It pauses first and looks seldom, because each look takes the cache line from the holder.
 bool goro__turns_spin(struct machine *m, struct turns *turns, const struct list *queue,
                       word_step *step, const void *operands, uint64_t obstacles) {
     uint64_t seen = word_read(&turns->word);
-    for (int round = 0; round < SPIN_ROUNDS && worth_spinning(m, queue); round++) {
+    for (int round = 0; round < SPIN_ROUNDS && should_spin(m, queue, seen); round++) {
         bool needs_guard = seen & WORD_SEIZED && !(seen & obstacles);
         if (needs_guard || seen & TURNS_STARVING) return false;
         goro__spin_pause(m);

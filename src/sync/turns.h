@@ -25,8 +25,8 @@ enum {
 };
 
 struct turns {
-    struct lock_word word;
     struct list waiters;
+    struct lock_word word; // last, so that it is likely to share a cache line with what it guards
 };
 
 static inline bool has_starved(int64_t since) {

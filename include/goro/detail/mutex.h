@@ -4,8 +4,8 @@
 
 #include <goro/detail/lock.h>
 
-// Which of the opaque words is the lock's. The first byte of all is 0 or GORO__LIGHT.
-enum { GORO__MUTEX_WORD = 1 };
+// Which of the opaque words is the lock's, and which begins with a byte that is 0 or GORO__LIGHT.
+enum { GORO__MUTEX_WORD = 3, GORO__MUTEX_NEXT_HOLD = 4 };
 
 enum { GORO__LIGHT = 1 << 2, GORO__PORCHES = 256 };
 
@@ -23,12 +23,12 @@ GORO__PART size_t goro__porch_of(const goro_mutex *mutex) {
 }
 
 GORO__PART bool goro__mutex_lock_quickly(goro_mutex *mutex) {
-    uint64_t idle = 0;
-    return GORO__LIKELY(!GORO__PEEK(goro__lock_watchers)) &&
-           GORO__LIKELY(__atomic_compare_exchange_n(
-               &mutex->opaque[GORO__MUTEX_WORD], &idle,
-               (uint64_t)GORO__PEEK(*(uint8_t *)mutex->opaque) | GORO__LOCKED, false,
-               __ATOMIC_ACQUIRE, __ATOMIC_RELAXED));
+    uint64_t *word = &mutex->opaque[GORO__MUTEX_WORD], idle = 0;
+    goro__prefetch_to_write(word);
+    uint64_t hold = GORO__PEEK(*(uint8_t *)&mutex->opaque[GORO__MUTEX_NEXT_HOLD]);
+    return GORO__LIKELY(!(GORO__PEEK(goro__lock_watchers) | GORO__PEEK(*word))) &&
+           GORO__LIKELY(__atomic_compare_exchange_n(word, &idle, hold | GORO__LOCKED, false,
+                                                    __ATOMIC_ACQUIRE, __ATOMIC_RELAXED));
 }
 
 GORO__PART bool goro__mutex_is_held_lightly(const goro_mutex *mutex) {

@@ -5,7 +5,7 @@
 #include <goro/detail/lock.h>
 
 // Which of the opaque words is the lock's, and where its set of open lanes begins.
-enum { GORO__RWMUTEX_WORD = 0, GORO__RWMUTEX_LANES = 4 };
+enum { GORO__RWMUTEX_WORD = 3, GORO__RWMUTEX_LANES = 4 };
 
 enum { GORO__SEATS = 8 };
 
