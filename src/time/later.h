@@ -26,8 +26,9 @@ void goro__spawn_for(struct machine *m, const goro_func *runner, void *owner, co
 
 // Enters the door to start a timer or a goroutine.
 static inline struct machine *enter_started(void) {
-    if (unlikely(on_plain_thread(this_machine()))) goro__start();
-    return enter();
+    struct machine *m = this_machine();
+    if (unlikely(!peek(m->p))) goro__start();
+    return enter_quickly(m) ? m : goro__attend(m);
 }
 
 #endif

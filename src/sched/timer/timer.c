@@ -14,7 +14,7 @@ static char firing_mark;
 #define FIRING ((struct timer_wheel *)(void *)&firing_mark)
 
 // Returns whether the timer is now the wheel's earliest.
-static bool add(struct timer_wheel *wheel, struct timer *timer) {
+static inline bool add(struct timer_wheel *wheel, struct timer *timer) {
     spin_lock(&wheel->lock);
     bool earliest = timer->when < load_relaxed(&wheel->earliest);
     goro__wheel_add(wheel, timer);

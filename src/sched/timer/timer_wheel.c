@@ -33,13 +33,13 @@ static void put(struct timer_slot *slot, struct timer *timer) {
     timer->slot = slot;
 }
 
-static void place(struct timer_wheel *wheel, struct timer *timer) {
+static inline void place(struct timer_wheel *wheel, struct timer *timer) {
     uint64_t tick = tick_of(wheel, timer->when);
     int level = (63 - __builtin_clzll((tick ^ wheel->base) | 1)) / WHEEL_SLOT_BITS;
     uint64_t index = (tick >> (level * WHEEL_SLOT_BITS)) % WHEEL_SLOTS;
-    put(&wheel->slots[level][index], timer);
     wheel->used_slots[level] |= UINT64_C(1) << index;
     wheel->used_levels |= 1U << level;
+    put(&wheel->slots[level][index], timer);
 }
 
 static void mark_unused(struct timer_wheel *wheel, const struct timer_slot *slot) {
@@ -54,8 +54,8 @@ void goro__wheel_add(struct timer_wheel *wheel, struct timer *timer) {
         put(&wheel->never, timer);
         return;
     }
-    place(wheel, timer);
     if (timer->when < load_relaxed(&wheel->earliest)) store_relaxed(&wheel->earliest, timer->when);
+    place(wheel, timer);
 }
 
 bool goro__wheel_unlink(struct timer_wheel *wheel, struct timer *timer) {
