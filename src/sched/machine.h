@@ -56,13 +56,15 @@ struct machine {
         int64_t reviewed_at;
     } tug; // see chatter.h
 
+    // See hog.c and take.c. The scheduler's lock guards the first three.
+    int64_t turn_left;        // of a turn that was cut short
+    bool stopped;             // sleeps in the signal handler, or has yet to wake from that
+    struct processor *lent;   // the P that it has just given to a hog
+    int64_t usual_slice;      // the kernel's, while it has a hog's instead; or 0
+    _Atomic int64_t asked_at; // its CPU time when it was first asked to stop, until it answers
+
     enum machine_place place;
     struct link link;          // in the list of its place, or of stuck or exited threads
-    int64_t turn_left;         // of a hog's turn that was cut short
-    int64_t usual_slice;       // the kernel's, while it has a hog's instead; or 0
-    bool stopped;              // sleeps in the signal handler, or has yet to wake from that
-    _Atomic int64_t asked_at;  // its CPU time when it was first asked to stop, until it answers
-    struct processor *lent;    // the P that it has just given to a hog
     struct machine *next_made; // in the list of all workers' records
     void *signal_stack;
     pthread_t pthread;

@@ -138,9 +138,17 @@ static void misbehave(void *shared) {
     }
 }
 
+static void cut_turns_short(void) {
+    for (int i = between(0, 40); i > 0; i--) {
+        goro_sleep(100 * GORO_US * between(1, 20));
+    }
+}
+GORO_FUNC(cut_turns_short);
+
 static void hand_offs(void) {
     chan(int) counter = goro_make(int, 1);
     goro_defer_release(counter);
+    go(cut_turns_short());
     goro_send(counter, 0);
     int count = between(2, 4);
     run_together(misbehave, counter, count);

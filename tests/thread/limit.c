@@ -1,14 +1,13 @@
 // When no thread is to be had, work waits. The program is linked with --wrap=pthread_create.
 #include "../support/goroutines.h"
+#include "../support/wrap.h"
 
 static atomic_bool refusing;
 static atomic_int refusals;
 
-__typeof__(pthread_create) __real_pthread_create, __wrap_pthread_create;
-
-int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-                          void *(*body)(void *), void *arg) {
-    if (!refusing) return __real_pthread_create(thread, attributes, body, arg);
+WRAP(int, pthread_create, pthread_t *thread, const pthread_attr_t *attributes,
+     void *(*body)(void *), void *arg) {
+    if (!refusing) return real_pthread_create(thread, attributes, body, arg);
     refusals++;
     return EAGAIN;
 }
@@ -96,6 +95,27 @@ TEST_PLAIN(more_goroutines_than_the_limit_take_turns_at_locking_a_thread) {
         go(wait_while_locked());
     }
     AWAIT(entered == 12);
+}
+
+static void lock_and_unlock_between_waits(void) {
+    for (int i = 0; i < 6; i++) {
+        goro_lock_thread();
+        pid_t thread = gettid();
+        if (i % 2) goro_sleep(GORO_US);
+        CHECK_EQ(gettid(), thread);
+        goro_unlock_thread();
+        if (i % 3 == 2) goro_yield();
+    }
+    entered++;
+}
+GORO_FUNC(lock_and_unlock_between_waits);
+
+TEST_PLAIN(a_thread_that_was_unlocked_stops_counting_against_the_limit) {
+    goro_max_threads(1);
+    for (int i = 0; i < 6; i++) {
+        go(lock_and_unlock_between_waits());
+    }
+    AWAIT(entered == 6);
 }
 
 static void start_runtime_then_refuse(void) {

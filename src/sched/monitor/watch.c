@@ -12,9 +12,9 @@
 #define SHORTEST_SLICE (2 * GORO_MS)  // before a timer or I/O may interrupt it
 #define THREAD_WAIT GORO_MS           // for a new thread, before a needy P goes to a hog
 #define SIMULATION_PATIENCE GORO_SECOND
-#define HOG_TICK (500 * GORO_US)
+#define HOG_TICK (500 * GORO_US)     // about the longest that I/O waits behind a hog
 #define RECLAIM_TIME (150 * GORO_US) // for the thread that lent its P to a hog to serve a timer
-#define BURST_GAP GORO_MS
+#define BURST_GAP GORO_MS            // the most between blocking calls of one burst
 enum { MOST_GUESSES = 7 };
 
 // What was seen at the last round.
@@ -87,6 +87,19 @@ static void watch_queue(struct processor *p, struct watch *watch, struct round *
     if (overloaded || (!chatty && run_queue_has_work(q))) round->wants_thief = true;
 }
 
+// Returns whether one is due.
+static bool watch_timers(struct processor *p, struct round *round, bool switched) {
+    int64_t until_timer = processor_next_timer(p) - round->now;
+    bool due = until_timer <= 0;
+    if (due && !switched) round->wants_thief = true;
+    if (in_hog_turn(p)) {
+        sleep_at_most(round, earlier(due ? 0 : until_timer, HOG_TICK) + RECLAIM_TIME);
+    } else if (!due && !switched) {
+        sleep_at_most(round, until_timer);
+    }
+    return due;
+}
+
 // A deterministic run is left alone until that would mean a hang.
 static bool may_disturb(struct watch *watch, const struct round *round, bool calls_goro) {
     if (calls_goro) watch->last_call = round->now;
@@ -133,15 +146,8 @@ static void watch_running(struct processor *p, struct watch *watch, struct round
     bool chatty = is_chatty(exchanges, round->interval);
     watch_queue(p, watch, round, chatty, switched);
 
-    int64_t until_timer = processor_next_timer(p) - round->now;
-    bool urgent = until_timer <= 0 || round->io_waits;
+    bool urgent = watch_timers(p, round, switched) || round->io_waits;
     if (urgent) door_hint(m, ATTENTION_CHORES);
-    if (until_timer <= 0 && !switched) round->wants_thief = true;
-    if (in_hog_turn(p)) {
-        sleep_at_most(round, earlier(until_timer > 0 ? until_timer : 0, HOG_TICK) + RECLAIM_TIME);
-    } else if (until_timer > 0 && !switched) {
-        sleep_at_most(round, until_timer);
-    }
 
     bool wanted = urgent || round->shared_work || run_queue_has_work(&p->queue) ||
                   processor_is_retired(p) || (simulating() && goro__simulation_has_work());

@@ -52,8 +52,9 @@ static struct goroutine *culprit(const siginfo_t *info, uintptr_t stack_pointer)
         g = goro__stack_find((void *)stack_pointer, &stack) ? goroutine_of_stack(stack) : NULL;
     }
     if (!g || !g->origin.func) return NULL;
-    if (info->si_code == SI_KERNEL)
+    if (info->si_code == SI_KERNEL) {
         return lacks_room_for_signal(stack_pointer, g->stack) ? g : NULL;
+    }
     uintptr_t address = (uintptr_t)info->si_addr;
     return is_in_guard(address, g->stack) || has_leapt(address, stack_pointer, g->stack) ? g : NULL;
 }
