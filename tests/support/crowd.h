@@ -2,12 +2,9 @@
 #ifndef GORO_TESTS_CROWD_H
 #define GORO_TESTS_CROWD_H
 
-#include "harness.h"
-#include "heap.h"
+#include "process.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 
 // Says whether a receive would not wait, and if so makes it.
 #define READY(c) \
@@ -44,14 +41,14 @@ static inline void run_crowd(void (*round)(void *arg), void *arg) {
     pthread_t threads[CROWD_THREADS];
     for (int i = 0; i < CROWD_SIZE; i++) {
         if (i < CROWD_THREADS) {
-            CHECK_EQ(pthread_create(&threads[i], NULL, crowd_thread, &crowd), 0);
+            threads[i] = start_thread(crowd_thread, &crowd);
         } else {
             goro_go_fn(crowd_repeat, &crowd);
         }
     }
     goro_wg_wait(&crowd.members);
     for (int i = 0; i < CROWD_THREADS; i++) {
-        CHECK_EQ(pthread_join(threads[i], NULL), 0);
+        join_thread(threads[i]);
     }
 }
 

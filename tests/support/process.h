@@ -87,8 +87,7 @@ static inline void *join_thread(pthread_t thread) {
     return result;
 }
 
-// Counts a process's descriptors, but for those whose target begins with `except`, if that is
-// given.
+// Counts a process's descriptors, but for those whose target begins with `except`, if given.
 static inline size_t count_descriptors(pid_t process, const char *except) {
     char path[32], target[32];
     snprintf(path, sizeof path, "/proc/%d/fd", process);
