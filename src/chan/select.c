@@ -86,7 +86,8 @@ static int by_channel(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-static void make_arms(struct arm *arms, size_t count, goro_case *first) {
+// Returns how many it has made, which is `count`.
+static size_t make_arms(struct arm *arms, size_t count, goro_case *first) {
     size_t made = 0;
     for (goro_case *source = first; source; source = source->next) {
         if (!is_channel_case(source)) continue;
@@ -102,6 +103,7 @@ static void make_arms(struct arm *arms, size_t count, goro_case *first) {
         arms[at].source = source;
     }
     if (count > CASES_ON_STACK) qsort(arms, count, sizeof *arms, by_channel);
+    return made;
 }
 
 static bool repeats_channel(const struct arm *arms, size_t i) {
@@ -213,7 +215,7 @@ static NOINLINE goro_case *select_with_all_locks(goro_case *first, size_t count,
     struct arm on_stack[CASES_ON_STACK];
     struct arm *arms = count <= CASES_ON_STACK ? on_stack : calloc(count, sizeof *arms);
     if (!arms) goro_panic("out of memory: cannot wait in a select");
-    make_arms(arms, count, first);
+    count = make_arms(arms, count, first);
     bool waits = !fallback || (fallback->op == GORO_TIMEOUT && fallback->timeout > 0);
     int64_t deadline = NEVER;
     if (fallback && waits) deadline = earlier(program_deadline_after(fallback->timeout), NEVER - 1);

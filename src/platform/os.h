@@ -97,7 +97,7 @@ void goro__thread_introduce(const char *name);
 // Sets how long the kernel lets the calling thread run before another has a turn. That leaves its
 // share of the CPU as it is, but a thread that wakes goes ahead of those with longer slices.
 // Returns the previous slice, or 0 if it has none to set: before Linux 6.12, or under another
-// policy.
+// policy or a seccomp filter.
 int64_t goro__thread_exchange_slice(int64_t slice);
 
 // The number of live threads in the process, or 0 if it cannot be known.

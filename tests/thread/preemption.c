@@ -1,4 +1,5 @@
 // A goroutine that computes for long gives up its processor and keeps its thread.
+#include "../support/filter.h"
 #include "../support/jobs.h"
 
 #include <poll.h>
@@ -66,6 +67,17 @@ static void await_another_turn_each(int count) {
 }
 
 TEST(timers_fire_while_loops_with_no_calls_fill_every_processor) {
+    int count = goro_maxprocs(0) + 1;
+    start_spinners(count);
+    await_another_turn_each(count);
+    stop_spinners();
+}
+
+// As under systemd's SystemCallFilter=~@resources.
+TEST_PLAIN_ONCE(a_filter_that_kills_for_changing_the_schedule_is_not_provoked) {
+    if (!install_filter(FILTER_ANSWER(SYS_sched_setattr, SECCOMP_RET_KILL_PROCESS))) {
+        SKIP("needs seccomp filters");
+    }
     int count = goro_maxprocs(0) + 1;
     start_spinners(count);
     await_another_turn_each(count);
