@@ -19,6 +19,13 @@ struct free_list {
     size_t count;
 };
 
+// For goroutines that ask for a stack size; see sized_stacks.h.
+struct sized_cache {
+    struct stack_kind kind;
+    size_t promises;
+    struct goroutine *spare;
+};
+
 struct processor {
     // The holder's own. Others may peek.
     struct free_list jobs;
@@ -35,6 +42,7 @@ struct processor {
     int64_t turn_ends;
     int64_t serves_hogs_since; // and not its queues; or 0
     int64_t polled_at;
+    struct sized_cache sized;
 
     // Hints from thieves and the monitor; see steal.c.
     alignas(CACHE_LINE) _Atomic bool muted; // do not wake a thread for this P's new work

@@ -138,13 +138,20 @@ size_t goro__stacks_reserve(struct stack_kind kind, struct stack *stacks, size_t
     return count;
 }
 
-bool goro__stack_promise(struct stack_kind kind) {
+size_t goro__stacks_promise(struct stack_kind kind, size_t most) {
     struct size_class *class = class_for(kind);
     spin_lock(&lock);
-    bool possible = unpromised(class) || add_arena(kind);
-    class->promised += possible;
+    if (!unpromised(class)) add_arena(kind);
+    size_t count = unpromised(class) < most ? unpromised(class) : most;
+    class->promised += count;
     spin_unlock(&lock);
-    return possible;
+    return count;
+}
+
+void goro__stacks_waive(struct stack_kind kind, size_t promises) {
+    spin_lock(&lock);
+    class_for(kind)->promised -= promises;
+    spin_unlock(&lock);
 }
 
 struct stack goro__stack_claim(struct stack_kind kind) {
@@ -186,8 +193,8 @@ void goro__stacks_release(const struct stack *stacks, size_t count) {
     spin_unlock(&lock);
 }
 
-size_t goro__stack_size(struct stack stack) {
-    return stack.arena->kind.size;
+struct stack_kind goro__stack_kind(struct stack stack) {
+    return stack.arena->kind;
 }
 
 char *goro__stack_limit(struct stack stack) {

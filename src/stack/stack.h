@@ -55,10 +55,13 @@ size_t goro__stack_round_size(size_t size);
 // ready together. Returns how many, which is 0 if out of memory.
 size_t goro__stacks_reserve(struct stack_kind kind, struct stack *stacks, size_t most);
 
-// Makes sure that one later claim will succeed, or returns false if out of memory. It sets no
-// particular stack aside, so users that run one after another share a warm one.
-bool goro__stack_promise(struct stack_kind kind);
+// Makes sure that up to `most` later claims will succeed. Returns how many, which is 0 if out of
+// memory. It sets no particular stack aside, so users that run one after another share a warm one.
+size_t goro__stacks_promise(struct stack_kind kind, size_t most);
+
+// These two use promises up.
 struct stack goro__stack_claim(struct stack_kind kind);
+void goro__stacks_waive(struct stack_kind kind, size_t promises);
 
 void goro__stacks_release(const struct stack *stacks, size_t count);
 
@@ -66,7 +69,7 @@ static inline void stack_release(struct stack stack) {
     goro__stacks_release(&stack, 1);
 }
 
-size_t goro__stack_size(struct stack stack);
+struct stack_kind goro__stack_kind(struct stack stack);
 
 // The lowest address above the guard.
 char *goro__stack_limit(struct stack stack);

@@ -1,7 +1,7 @@
 // Choosing sizes, measuring them, and what happens when the system refuses.
 #include "stacks.h"
 
-#include "stack/stack.h"
+#include "sched/machine.h"
 
 #include <sys/resource.h>
 
@@ -54,6 +54,32 @@ TEST_ONCE(goroutines_of_one_size_that_run_in_turn_share_a_stack) {
         repeats += frames[i] == frames[i - 1];
     }
     CHECK(repeats > LENGTH(frames) / 2);
+}
+
+static void check_kind(size_t size, bool compact, goro_wg *group) {
+    struct stack_kind kind = goro__stack_kind(this_goroutine()->stack);
+    CHECK_EQ(kind.size, size);
+    CHECK(compact || !kind.annex_size);
+    CHECK(has_guard());
+    if (test_random_below(4) == 0) goro_yield();
+    goro_wg_done(group);
+}
+GORO_FUNC(check_kind, size_t, bool, goro_wg *);
+
+TEST(each_goroutine_gets_its_own_size_however_sizes_are_mixed) {
+    sweep_often();
+    goro_wg group = {0};
+    for (int round = 0; round < 100; round++) {
+        goro_options options = {.stack_size = 64 * KIB << test_random_below(6),
+                                .compact = test_random_below(4) == 0};
+        for (size_t count = test_random_below(100); count > 0; count--) {
+            goro_wg_add(&group, 1);
+            CHECK_EQ(
+                goro_go_with(&options, check_kind(options.stack_size, options.compact, &group)), 0);
+        }
+        if (test_random_below(2)) goro_wg_wait(&group);
+    }
+    goro_wg_wait(&group);
 }
 
 static void stay_shallow(void) {}
@@ -135,7 +161,7 @@ TEST_PLAIN_ONCE(a_promised_stack_outlasts_sweeps) {
     struct stack_kind kind = {.size = 8 * MIB};
     struct stack stacks[10];
     for (size_t i = 0; i < LENGTH(stacks); i++) {
-        CHECK(goro__stack_promise(kind));
+        CHECK_EQ(goro__stacks_promise(kind, 1), 1);
     }
     // No stack is open, so a sweep needs no warden.
     for (int sweeps = 0; goro__stack_sweep(NULL); sweeps++) {

@@ -2,6 +2,7 @@
 
 #include "platform/sanitizer.h"
 #include "sched/goroutine/job_pool.h"
+#include "sched/goroutine/sized_stacks.h"
 #include "sched/goroutine/stacks.h"
 #include "sched/hooks/observer.h"
 #include "sched/hooks/simulation.h"
@@ -13,6 +14,7 @@
 
 void goro__drop_caches(struct processor *p) {
     goro__release_stacks(p, p->stacks.count);
+    goro__sized_drop(p);
     goro__jobs_return(&p->jobs, p->jobs.count);
 }
 

@@ -45,7 +45,7 @@ void goro__note_stack_mark(const struct goroutine *g) {
     goro__race_hide_end();
     if (used > entry->used) {
         entry->used = used;
-        entry->stack_size = goro__stack_size(g->stack);
+        entry->stack_size = goro__stack_kind(g->stack).size;
     }
     spin_unlock(&lock);
 }

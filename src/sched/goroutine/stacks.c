@@ -2,6 +2,7 @@
 
 #include "platform/sanitizer.h"
 #include "sched/goroutine/job_pool.h"
+#include "sched/goroutine/sized_stacks.h"
 #include "sched/hooks/diagnosis.h"
 #include "sched/lifetime/settings.h"
 #include "sched/switch.h"
@@ -78,18 +79,20 @@ static struct goroutine *new_record(struct machine *m, struct stack stack, uint3
     return g;
 }
 
+static struct goroutine *reuse_record(struct machine *m, struct goroutine *g) {
+    goro__stack_wake(m, g);
+    return g;
+}
+
 struct goroutine *goro__stack_for_job(struct machine *m, struct task *job) {
     uint32_t compact = job->flags & TASK_COMPACT;
     if (job->flags & TASK_OWN_STACK) {
-        size_t size = job_of(job)->origin.extras->stack_size;
-        return new_record(m, goro__stack_claim(stack_kind_of(size, compact)), compact);
+        struct stack_kind kind = stack_kind_of(job_of(job)->origin.extras->stack_size, compact);
+        struct goroutine *spare = goro__sized_take(m->p, kind);
+        return spare ? reuse_record(m, spare) : new_record(m, goro__stack_claim(kind), compact);
     }
     struct free_list *cache = &m->p->stacks;
-    if (!compact && cache->first) {
-        struct goroutine *g = goroutine_of(free_list_pop(cache));
-        goro__stack_wake(m, g);
-        return g;
-    }
+    if (!compact && cache->first) return reuse_record(m, goroutine_of(free_list_pop(cache)));
 
     struct stack stacks[STACK_BATCH];
     _Static_assert(STACKS_CACHED / 2 <= STACK_BATCH, "half a cache is one batch");
@@ -119,7 +122,12 @@ bool goro__stack_finish(struct goroutine *g) {
         return false;
     }
     return !goro__settings.measures_stacks && !g->fiber &&
-           goro__stack_size(g->stack) == goro__settings.stack_size;
+           goro__stack_kind(g->stack).size == goro__settings.stack_size;
+}
+
+void goro__stack_leave(struct machine *m, struct goroutine *g) {
+    bool reusable = !m->exiting && !goro__settings.measures_stacks && !tool_is_attached();
+    if (!reusable || !goro__sized_keep(m->p, g)) stack_release(g->stack);
 }
 
 void goro__release_stacks(struct processor *p, size_t count) {

@@ -41,6 +41,9 @@ void goro__stack_wake(struct machine *m, struct goroutine *g);
 // job.
 bool goro__stack_finish(struct goroutine *g);
 
+// Disposes of a stack that could not, once the thread has left it.
+void goro__stack_leave(struct machine *m, struct goroutine *g);
+
 // Gives back `count` of the stacks that p has cached.
 void goro__release_stacks(struct processor *p, size_t count);
 

@@ -15,7 +15,7 @@ static NORETURN void report_overflow(const struct goroutine *g) {
     goro__report_goroutine(&g->origin, "running");
     goro__report("Its stack is %zu KiB. Raise that with GORO_STACK or goro_stack_set_default, or "
                  "with the stack_size option of goro_go_with.\n",
-                 goro__stack_size(g->stack) >> 10);
+                 goro__stack_kind(g->stack).size >> 10);
     goro__die_with_backtrace();
 }
 

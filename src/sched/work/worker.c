@@ -72,7 +72,7 @@ static struct task *run(struct machine *m, struct task *task) {
     }
     if (unlikely(m->may_lock)) goro__lock_permit_return(m);
     if (unlikely(fiber)) goro__observe_return(m, fiber);
-    if (m->finished) stack_release(m->finished->stack);
+    if (m->finished) goro__stack_leave(m, m->finished);
     m->finished = NULL;
     return m->picked;
 }
