@@ -9,6 +9,7 @@ import (
 func init() {
 	workloads["stripes"] = stripes
 	workloads["rwmutex"] = rwmutex
+	workloads["shards"] = shards
 	workloads["waitgroup"] = waitgroup
 	workloads["waitgroup_go"] = waitgroupGo
 	workloads["once"] = once
@@ -81,6 +82,41 @@ func rwmutex() {
 		expect(torn, 0)
 	})
 	expect(version, total/goroutines/period*goroutines)
+}
+
+func shards() {
+	var table [1024]struct {
+		lock    sync.RWMutex
+		version int
+	}
+	period, half := parameter("period"), parameter("work")/2
+	mask := uint64((parameter("shards") - 1) % len(table))
+	var total atomic.Int64
+	timeWorkers(func(index, each int) {
+		random, writes, left := uint64(index), 0, period
+		for range each {
+			random = work(random, half)
+			shard := &table[random>>40&mask]
+			if left--; left == 0 {
+				left = period
+				shard.lock.Lock()
+				random = work(random, half)
+				shard.version++
+				shard.lock.Unlock()
+				writes++
+			} else {
+				shard.lock.RLock()
+				random = work(random, half)
+				shard.lock.RUnlock()
+			}
+		}
+		total.Add(int64(writes))
+	})
+	versions := 0
+	for i := range table {
+		versions += table[i].version
+	}
+	expect(versions, int(total.Load()))
 }
 
 func waitgroup() {

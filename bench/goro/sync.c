@@ -90,6 +90,55 @@ ROW(rwmutex_reads, rwmutex, "rwmutex, reads only", .settings = "period=100000000
 ROW(rwmutex_tenth, rwmutex, "rwmutex, 1 write in 10", .settings = "n=4000000 period=10");
 ROW(rwmutex_writes, rwmutex, "rwmutex, writes only", .settings = "n=3000000 period=1");
 
+struct shards {
+    size_t each, period, mask, work;
+    atomic_size_t seeds, writes;
+    struct {
+        goro_rwmutex lock;
+        size_t version;
+    } shards[STRIPES];
+};
+
+// Half of the work is done with the lock held.
+static void look_up(void *arg) {
+    struct shards *shards = arg;
+    uint64_t random = shards->seeds++;
+    size_t writes = 0, period = shards->period, mask = shards->mask, half = shards->work / 2;
+    for (size_t i = 0, each = shards->each, left = period; i < each; i++) {
+        random = work(random, half);
+        __auto_type shard = &shards->shards[random >> 40 & mask];
+        if (--left == 0) {
+            left = period;
+            goro_rwmutex_lock(&shard->lock);
+            random = work(random, half);
+            shard->version++;
+            goro_rwmutex_unlock(&shard->lock);
+            writes++;
+        } else {
+            goro_rwmutex_rlock(&shard->lock);
+            random = work(random, half);
+            goro_rwmutex_runlock(&shard->lock);
+        }
+    }
+    shards->writes += writes;
+}
+
+WORKLOAD(shards, "n=1000000 goroutines=8 plain=0 period=100 shards=1 work=200") {
+    static struct shards shards;
+    shards.period = parameter("period");
+    shards.mask = (parameter("shards") - 1) % STRIPES;
+    shards.work = parameter("work");
+    time_workers(look_up, &shards, &shards.each);
+    size_t versions = 0;
+    for (size_t i = 0; i < STRIPES; i++) {
+        versions += shards.shards[i].version;
+    }
+    expect(versions, shards.writes);
+}
+ROW(rwmutex_work, shards, "rwmutex, 1 write in 100, 200 ns of work", .vary = "period=10000");
+ROW(rwmutex_shards, shards, "64 rwmutexes at random, 1 write in 100",
+    .settings = "n=6000000 shards=64 work=4");
+
 struct tally {
     size_t each;
     goro_wg group;
