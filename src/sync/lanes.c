@@ -3,11 +3,11 @@
 #include "sync/lanes.h"
 
 enum {
-    ASKING_COST = 32, // for each thread that is asked
-    FENCE_COST = 512,
+    ASKING_COST = 48, // for each thread that is asked
+    FENCE_COST = 1024,
     MOST_CREDIT = 8 * FENCE_COST,
-    // The first lane opens after the word has ripened once, doubled for each setback.
-    MOST_LANE_SETBACKS = CHECKED ? 1 : 10,
+    // The first lane opens after the word has ripened twice, times four for each setback.
+    MOST_LANE_SETBACKS = CHECKED ? 0 : 5,
     // A thread that is busy reading answers sooner than this, and far sooner than the fence ends.
     PATIENT_STEPS = CHECKED ? 4 : 48,
 };
@@ -65,7 +65,7 @@ static inline bool harvest_step(uint64_t *bits, const void *none) {
 
 static bool has_waited_enough(struct rwmutex *state) {
     unsigned ripenings = load_relaxed(&state->ripenings) + 1U;
-    bool enough = ripenings >> load_relaxed(&state->setbacks);
+    bool enough = ripenings >= 2U << 2 * load_relaxed(&state->setbacks);
     store_relaxed(&state->ripenings, (uint16_t)(enough ? 0 : ripenings));
     return enough;
 }
@@ -142,7 +142,7 @@ void goro__gather_readers(goro_rwmutex *lock) {
         if (setbacks > 0) setbacks--;
     } else if (state->credit < 0) {
         state->credit = 0;
-        if (setbacks < MOST_LANE_SETBACKS) setbacks++;
+        setbacks = (uint8_t)earlier(setbacks + 1, MOST_LANE_SETBACKS);
         FOR_EACH_OPEN_LANE(number, state) {
             flip_lane(lock, number);
         }

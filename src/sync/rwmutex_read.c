@@ -5,7 +5,7 @@
 static inline bool read_step(uint64_t *bits, const void *none) {
     (void)none;
     if (*bits & WORD_LOCKED) return false;
-    *bits += WORD_ONE + (*bits & RWMUTEX_RIPE ? 0 : RWMUTEX_READ);
+    *bits += WORD_ONE + (unlikely(*bits & RWMUTEX_RIPE) ? 0 : RWMUTEX_READ);
     return true;
 }
 
@@ -67,15 +67,6 @@ static NOINLINE bool read_slowly(goro_ctx *ctx, goro_rwmutex *lock, bool may_wai
     return locked;
 }
 
-// For a seat that needs tidying first, or whose lane the inline path cannot look up.
-static NOINLINE bool read_in_lane(goro_rwmutex *lock) {
-    struct goro__seat *seat = own_seat(lock);
-    if (!lane_is_open(seat, lock)) return false;
-    come_back(seat);
-    uint64_t bit = lane_bit(lane_number(seat));
-    return goro__seat_lock(seat, lock, lane_word(lock, lane_number(seat)), &bit);
-}
-
 static ALWAYS_INLINE bool read_in_word(goro_ctx *ctx, goro_rwmutex *lock, uint64_t seen,
                                        bool may_wait) {
     if (locks_are_watched() || !word_step_if_open(rwmutex_word(lock), seen, read_step, NULL)) {
@@ -85,11 +76,22 @@ static ALWAYS_INLINE bool read_in_word(goro_ctx *ctx, goro_rwmutex *lock, uint64
     return true;
 }
 
+// The caller's seat may need tidying first, or be in a lane that the inline path cannot look up.
+static NOINLINE bool read_among_lanes(goro_ctx *ctx, goro_rwmutex *lock, bool may_wait) {
+    struct goro__seat *seat = own_seat(lock);
+    bool shut = word_read(rwmutex_word(lock)) & (WORD_SEIZED | WORD_LOCKED);
+    if (!shut && !locks_are_watched() && lane_is_open(seat, lock)) {
+        come_back(seat);
+        uint64_t bit = lane_bit(lane_number(seat));
+        if (goro__seat_lock(seat, lock, lane_word(lock, lane_number(seat)), &bit)) return true;
+    }
+    return read_in_word(ctx, lock, word_read(rwmutex_word(lock)), may_wait);
+}
+
 static ALWAYS_INLINE bool read_lock(goro_ctx *ctx, goro_rwmutex *lock, bool may_wait) {
     uint64_t seen = word_read(rwmutex_word(lock));
-    bool lanes_admit = seen & RWMUTEX_LANES && !(seen & (WORD_SEIZED | WORD_LOCKED));
-    if (unlikely(lanes_admit) && !locks_are_watched() && read_in_lane(lock)) return true;
-    return read_in_word(ctx, lock, seen, may_wait);
+    return unlikely(seen & RWMUTEX_LANES) ? read_among_lanes(ctx, lock, may_wait)
+                                          : read_in_word(ctx, lock, seen, may_wait);
 }
 
 void goro__rwmutex_rlock(goro_rwmutex *lock) {
@@ -147,20 +149,29 @@ static NOINLINE void read_unlock_slowly(goro_rwmutex *lock) {
     if (!was_locked) goro_panic("sync: RUnlock of unlocked RWMutex");
 }
 
-void goro__rwmutex_runlock(goro_rwmutex *lock) {
-    struct goro__seat *seat = goro__seat_in(goro__own_lane(), lock);
-    if (unlikely(seat->lock == lock)) {
-        uint64_t bit = lane_bit(lane_number(seat));
-        if (goro__seat_unlock(seat, lock, lane_word(lock, lane_number(seat)), &bit)) return;
-    }
-    struct lock_word *word = rwmutex_word(lock);
-    if (locks_are_watched() || !word_step_if_open(word, word_read(word), read_unlock_step, NULL)) {
+static ALWAYS_INLINE void read_unlock_in_word(goro_rwmutex *lock, uint64_t seen) {
+    if (locks_are_watched() ||
+        !word_step_if_open(rwmutex_word(lock), seen, read_unlock_step, NULL)) {
         read_unlock_slowly(lock);
     }
 }
 
+static NOINLINE void read_unlock_among_lanes(goro_rwmutex *lock) {
+    struct goro__seat *seat = own_seat(lock);
+    if (seat) {
+        uint64_t bit = lane_bit(lane_number(seat));
+        if (goro__seat_unlock(seat, lock, lane_word(lock, lane_number(seat)), &bit)) return;
+    }
+    read_unlock_in_word(lock, word_read(rwmutex_word(lock)));
+}
+
+void goro__rwmutex_runlock(goro_rwmutex *lock) {
+    uint64_t seen = word_read(rwmutex_word(lock));
+    unlikely(seen & RWMUTEX_LANES) ? read_unlock_among_lanes(lock)
+                                   : read_unlock_in_word(lock, seen);
+}
+
 // Unless the seat was moved, the lock may have been freed by now.
 void goro__seat_answer(struct goro__seat *seat, goro_rwmutex *lock) {
-    if (peek(seat->attention) & SEAT_AWAY) return;
     if (goro__seat_reply(seat, SEAT_AWAY)) read_unlock_slowly(lock);
 }

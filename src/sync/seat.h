@@ -19,14 +19,14 @@
 
 #include <goro/rwmutex.h>
 
-// Any of these sends the thread down a slow path.
+// Any of these keeps the thread from taking the seat.
 enum {
     // If missing, a writer overlooks a reader. If wrongly set, the thread answers for nothing.
-    SEAT_ASKED = 1 << 0,
+    SEAT_ASKED = GORO__SEAT_ASKED,
     // It holds no read lock, and the thread will answer before it does. If wrongly set, a writer
     // overlooks a reader. If missing, the next asker may pay for a heavy fence.
     SEAT_AWAY = 1 << 1,
-    // If wrongly set or missing, the lock's count is off by one for good.
+    // Set only with SEAT_ASKED. If wrongly set or missing, the lock's count is off for good.
     SEAT_MOVED = 1 << 2,
     // The rest counts the thread's answers, so that a compare-and-swap fails if there has been one.
     SEAT_ANSWER = GORO__SEAT_BITS + 1,

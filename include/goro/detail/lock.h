@@ -16,6 +16,7 @@
 #define GORO__DATA extern __attribute__((visibility("default")))
 
 #define GORO__LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define GORO__UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define GORO__PEEK(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 
 // Bits of a lock's word.

@@ -41,7 +41,7 @@ GORO__PART bool goro__mutex_end_light_hold(goro_mutex *mutex) {
     // Release: pairs with whatever locks it next.
     __atomic_store_n(&mutex->opaque[GORO__MUTEX_WORD], 0, __ATOMIC_RELEASE);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    return !GORO__LIKELY(!GORO__PEEK(*bell));
+    return GORO__UNLIKELY(GORO__PEEK(*bell));
 }
 
 GORO__INLINE void goro_mutex_lock(goro_mutex *mutex) {
@@ -53,7 +53,7 @@ GORO__INLINE bool goro_mutex_trylock(goro_mutex *mutex) {
 }
 
 GORO__INLINE void goro_mutex_unlock(goro_mutex *mutex) {
-    if (!GORO__LIKELY(goro__mutex_is_held_lightly(mutex))) {
+    if (GORO__UNLIKELY(!goro__mutex_is_held_lightly(mutex))) {
         goro__mutex_unlock(mutex);
     } else if (goro__mutex_end_light_hold(mutex)) {
         goro__porch_answer(mutex);

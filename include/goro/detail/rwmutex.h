@@ -10,7 +10,7 @@ enum { GORO__RWMUTEX_WORD = 3, GORO__RWMUTEX_LANES = 4 };
 enum { GORO__SEATS = 8 };
 
 // Any of these bits, in a seat's attention or in the lock's word, keeps a reader from the seat.
-enum { GORO__SEAT_BITS = 7 };
+enum { GORO__SEAT_BITS = 7, GORO__SEAT_ASKED = 1 };
 
 struct goro__seat {
     goro_rwmutex *lock; // the read lock that it holds, or NULL; only its thread writes this
@@ -22,7 +22,7 @@ struct goro__seat {
 
 GORO_BEGIN_DECLS
 
-// The thread's seats. A thread with no lane has seats that are always taken.
+// The thread's seats. A thread with no lane has seats that are never empty.
 GORO__DATA __thread struct goro__seat *goro__lane;
 
 GORO_API void goro__rwmutex_rlock(goro_rwmutex *lock);
@@ -59,15 +59,16 @@ GORO__PART void goro__seat_leave(struct goro__seat *seat, goro_rwmutex *lock) {
     // Release, here and below: pairs with the load in a gathering.
     __atomic_store_n(&seat->lock, (goro_rwmutex *)NULL, __ATOMIC_RELEASE);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    if (!GORO__LIKELY(!(GORO__PEEK(seat->attention) & GORO__SEAT_BITS)))
+    if (GORO__UNLIKELY(GORO__PEEK(seat->attention) & GORO__SEAT_ASKED)) {
         goro__seat_answer(seat, lock);
+    }
 }
 
 // In these two, the seat's lane is open if `bit` is set in *lanes.
 
 GORO__PART bool goro__seat_lock(struct goro__seat *seat, goro_rwmutex *lock, const uint64_t *lanes,
                                 const uint64_t *bit) {
-    if (!GORO__LIKELY(!seat->lock)) return false;
+    if (GORO__UNLIKELY(seat->lock)) return false;
     __atomic_store_n(&seat->lock, lock, __ATOMIC_RELEASE);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     // Acquire: pairs with a writer's unlock, so a lane that the writer has closed is seen closed.
@@ -83,7 +84,7 @@ GORO__PART bool goro__seat_lock(struct goro__seat *seat, goro_rwmutex *lock, con
 
 GORO__PART bool goro__seat_unlock(struct goro__seat *seat, goro_rwmutex *lock,
                                   const uint64_t *lanes, const uint64_t *bit) {
-    if (!GORO__LIKELY(seat->lock == lock) || !GORO__LIKELY(GORO__PEEK(*lanes) & *bit)) return false;
+    if (GORO__UNLIKELY(seat->lock != lock || !(GORO__PEEK(*lanes) & *bit))) return false;
     goro__seat_leave(seat, lock);
     return true;
 }
