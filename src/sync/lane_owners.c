@@ -12,7 +12,6 @@ __attribute__((used)) _Thread_local struct goro__seat *goro__lane = goro__no_lan
 
 static _Atomic bool taken[LAST_LANE + 1];
 
-static pthread_once_t exit_key_once = PTHREAD_ONCE_INIT;
 static pthread_key_t exit_key;
 static _Atomic bool has_exit_key;
 
@@ -22,7 +21,7 @@ static void give_lane_back(void *lane) {
     store_release(&taken[lane_number(lane)], false);
 }
 
-static void make_exit_key(void) {
+__attribute__((constructor)) static void make_exit_key(void) {
     has_exit_key = pthread_key_create(&exit_key, give_lane_back) == 0;
 }
 
@@ -44,7 +43,6 @@ static NOINLINE void move_in(unsigned number) {
 
 void goro__take_lane(void) {
     if (goro__own_lane() != goro__no_lane) return;
-    pthread_once(&exit_key_once, make_exit_key);
     for (unsigned number = 1; number <= LAST_LANE && has_exit_key; number++) {
         if (!load_relaxed(&taken[number]) && !atomic_exchange(&taken[number], true)) {
             move_in(number);
