@@ -49,8 +49,8 @@ void goro__open_lane(goro_rwmutex *lock) {
             __atomic_store_n(&seat->reads_seen, peek(seat->reads) - 1, __ATOMIC_RELAXED);
             flip_lane(lock, lane_number(seat));
             note_lanes_in_word(rwmutex_of(lock));
+            rwmutex_settle(lock);
         }
-        rwmutex_settle(lock);
         word_let_go(m, word);
     }
     leave(m);
