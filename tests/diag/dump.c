@@ -5,6 +5,7 @@
 #include <link.h>
 #include <locale.h>
 #include <poll.h>
+#include <signal.h>
 
 TEST(a_dump_gives_state_start_and_each_frame_with_its_line) {
     need_symbols();
@@ -138,6 +139,23 @@ TEST_PLAIN_ONCE(a_dump_needs_no_lock_that_a_preempted_thread_holds) {
     struct outcome outcome = RUN_CHILD(panics_while_libc_is_locked, "GOMAXPROCS=1");
     CHECK_EQ(outcome.status, 2);
     CHECK_EQ(occurrences(outcome.output, "    spinner at "), 2);
+}
+
+CHILD_PLAIN(quits_while_libc_is_locked) {
+    static atomic_int begun;
+    goro__sweep_interval = 3 * GORO_MS;
+    goro_go_fn(hold_the_locks_of_libc, &begun);
+    AWAIT(begun);
+    go(listener(NULL));
+    goro_sleep(50 * GORO_MS); // for a sweep to follow its frames, and so wait for the loader
+    raise(SIGQUIT);
+    goro_sleep(GORO_HOUR);
+}
+
+TEST_PLAIN_ONCE(sigquit_dumps_while_a_sweep_waits_for_the_loader) {
+    need_symbols();
+    signal(SIGQUIT, SIG_DFL);
+    CHECK_CHILD(quits_while_libc_is_locked, 2, "]: listener");
 }
 
 static void dump_and_notify(send_chan(goro_unit) done) {

@@ -1,5 +1,6 @@
 #include "sched/monitor/monitor.h"
 
+#include "sched/hooks/diagnosis.h"
 #include "sched/hooks/poller.h"
 #include "sched/monitor/deadlock.h"
 #include "sched/monitor/hog.h"
@@ -27,7 +28,7 @@ static struct {
     struct note note;
     bool dormant;           // guarded by the scheduler's lock
     _Atomic bool leisurely; // its next round is far enough away to be worth a wake
-    _Atomic bool hurried;
+    _Atomic bool hurried, quits;
 } monitor;
 
 void goro__monitor_rouse(void) {
@@ -41,6 +42,18 @@ void goro__monitor_hurry(void) {
         store_relaxed(&monitor.hurried, true);
         goro__note_set(&monitor.note);
     }
+}
+
+void goro__monitor_quit(void) {
+    goro__expect_death();
+    atomic_store(&monitor.quits, true);
+    goro__note_set(&monitor.note);
+}
+
+static NORETURN void quit(void) {
+    goro__stop_to_die();
+    goro__report("SIGQUIT: quit\n\n");
+    goro__die_with_dump();
 }
 
 static bool io_waits(int64_t now) {
@@ -103,6 +116,7 @@ static void *monitor_main(void *arg) {
     while (!peek(scheduler->stopping)) {
         store_relaxed(&monitor.leisurely, tick > LEISURELY_TICK);
         goro__note_wait(&monitor.note, goro__deadline_after(tick));
+        if (atomic_load(&monitor.quits)) quit();
         int64_t now = goro__clock();
         struct round round = {.now = now, .interval = now - last_round};
         bool hurried = atomic_exchange(&monitor.hurried, false);

@@ -16,4 +16,7 @@ void goro__monitor_rouse(void);
 // Has it look soon, because a P with work is likely to block.
 void goro__monitor_hurry(void);
 
+// Has it dump the goroutines and end the process. Safe in a signal handler.
+void goro__monitor_quit(void);
+
 #endif

@@ -16,7 +16,7 @@ _Atomic int64_t goro__sweep_interval = CHECKED ? 10 * GORO_MS : GORO_SECOND;
 static struct {
     pthread_t thread;
     struct note note;
-    _Atomic bool roused, dormant, quits;
+    _Atomic bool roused, dormant;
 } upkeep;
 
 void goro__upkeep_rouse(void) {
@@ -25,22 +25,11 @@ void goro__upkeep_rouse(void) {
     if (atomic_load(&upkeep.dormant)) goro__note_set(&upkeep.note);
 }
 
-void goro__upkeep_quit(void) {
-    goro__expect_death();
-    atomic_store(&upkeep.quits, true);
-    goro__note_set(&upkeep.note);
-}
-
 // Waits as goro__note_wait does, and prints what is asked for meanwhile.
 static bool wait_and_report(int64_t deadline) {
     bool set;
     do {
         set = goro__note_wait(&upkeep.note, earlier(deadline, goro__diagnosis_chores()));
-        if (atomic_load(&upkeep.quits)) {
-            goro__stop_to_die();
-            goro__report("SIGQUIT: quit\n\n");
-            goro__die_with_dump();
-        }
     } while (!set && goro__clock() < deadline);
     return set;
 }

@@ -1,6 +1,6 @@
 // Upkeep is the thread that gives memory back. It sweeps once a second while goroutines run
 // or there is something left to give back, and otherwise sleeps. It also prints the reports
-// that no goroutine asks for.
+// that no goroutine asks for. A sweep may wait for the loader, so nothing urgent is left to it.
 #ifndef GORO_SCHED_MONITOR_UPKEEP_H
 #define GORO_SCHED_MONITOR_UPKEEP_H
 
@@ -16,8 +16,5 @@ void goro__upkeep_stop(void);
 
 // Tells it that goroutines have run. It never waits.
 void goro__upkeep_rouse(void);
-
-// Has it dump the goroutines and end the process. Safe in a signal handler.
-void goro__upkeep_quit(void);
 
 #endif

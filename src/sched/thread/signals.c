@@ -5,7 +5,7 @@
 #include "sched/hooks/events.h"
 #include "sched/lifetime/settings.h"
 #include "sched/monitor/hog.h"
-#include "sched/monitor/upkeep.h"
+#include "sched/monitor/monitor.h"
 #include "sched/thread/fault.h"
 
 #include <unistd.h>
@@ -61,7 +61,7 @@ static void on_quit(int signal, siginfo_t *info, void *context) {
     // A later handler of the program's may be passing the signal on, to what it found there.
     if (current.sa_sigaction == on_quit) {
         sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-        quitting_process == getpid() ? goro__upkeep_quit() : (void)raise(signal);
+        quitting_process == getpid() ? goro__monitor_quit() : (void)raise(signal);
     }
     errno = saved;
 }
