@@ -21,10 +21,16 @@ static uintptr_t saved_at(const struct walk *walk, int offset) {
     return evaluate(walk, (struct formula){BASE_STACK_POINTER, true, offset});
 }
 
+// No rule takes another's place, or two frames of one stack would each miss on every walk.
 static const struct frame_rule *rule_at(uintptr_t return_address, struct rule_cache *cache) {
-    struct known_rule *known = &cache->known[return_address % KNOWN_RULES];
+    if (cache->count == MOST_KNOWN_RULES) memset(cache, 0, sizeof *cache);
+    struct known_rule *known = &cache->known[return_address % RULE_PLACES];
+    while (known->return_address != return_address && known->return_address) {
+        if (++known == cache->known + RULE_PLACES) known = cache->known;
+    }
     if (known->return_address != return_address) {
         *known = (struct known_rule){return_address, goro__frame_rule(return_address)};
+        cache->count++;
     }
     return &known->rule;
 }

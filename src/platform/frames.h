@@ -8,14 +8,15 @@
 
 #include "platform/frame_rule.h"
 
-enum { KNOWN_RULES = 61 };
+enum { RULE_PLACES = 251, MOST_KNOWN_RULES = RULE_PLACES * 3 / 4 };
 
 // Starts zeroed. It does not notice that a file is unloaded, so it is not to be kept for long.
 struct rule_cache {
+    size_t count;
     struct known_rule {
         uintptr_t return_address;
         struct frame_rule rule;
-    } known[KNOWN_RULES];
+    } known[RULE_PLACES];
 };
 
 // Says whether the frames lead, each above the last, from `context` to the function that

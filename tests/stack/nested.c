@@ -3,6 +3,8 @@
 #include "stacks.h"
 
 #include "platform/cpu.h"
+#include "platform/frames.h"
+#include "sched/machine.h"
 
 #include <ucontext.h>
 
@@ -139,4 +141,50 @@ TEST_PLAIN_ONCE(pages_come_back_below_many_frames_and_unusual_ones) {
     go(descend_and_park(1000));
     uintptr_t dead = goro_recv(turn);
     AWAIT(!is_resident((void *)dead));
+}
+
+// ---- Remembering rules
+
+#define TWICE(steps) steps steps
+#define TIMES_16(steps) TWICE(TWICE(TWICE(TWICE(steps))))
+
+// Each depth calls from a place of its own, and so leaves another return address.
+static NOINLINE void leave_return_addresses(size_t depth) {
+    volatile size_t place = 0;
+    if (depth == 0) {
+        goro_send(turn, (uintptr_t)this_goroutine());
+        goro_sleep(GORO_HOUR);
+    }
+    void (*volatile next)(size_t) = leave_return_addresses;
+    TIMES_16(TIMES_16(if (++place == depth) next(depth - 1);))
+    keep(&place);
+}
+GORO_FUNC(leave_return_addresses, size_t);
+
+static struct rule_cache rules;
+
+static bool frames_reach_top(struct goroutine *g) {
+    return goro__frames_reach(g->context, frames_top(g), &rules);
+}
+
+static struct goroutine *park_at_depth(size_t depth) {
+    turn = goro_make(uintptr_t, 1);
+    go(leave_return_addresses(depth));
+    struct goroutine *g = (struct goroutine *)goro_recv(turn);
+    AWAIT(g->context);
+    return g;
+}
+
+TEST_PLAIN_ONCE(a_walk_remembers_the_rule_of_every_frame) {
+    enum { DEPTH = 150 };
+    CHECK(frames_reach_top(park_at_depth(DEPTH)));
+    size_t remembered = 0;
+    for (size_t i = 0; i < LENGTH(rules.known); i++) {
+        remembered += rules.known[i].rule.function == (uintptr_t)leave_return_addresses;
+    }
+    CHECK(remembered >= DEPTH);
+}
+
+TEST_PLAIN_ONCE(a_walk_goes_on_past_more_frames_than_it_can_remember) {
+    CHECK(frames_reach_top(park_at_depth(RULE_PLACES + 1)));
 }
