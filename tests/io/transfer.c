@@ -1,3 +1,4 @@
+#include "../support/filter.h"
 #include "support.h"
 
 #include <limits.h>
@@ -191,6 +192,19 @@ TEST_PLAIN_ONCE(a_sigpipe_that_the_program_blocks_is_neither_added_nor_taken) {
 
 TEST_PLAIN_ONCE(a_blocked_sigpipe_is_left_alone_by_a_pipe_that_may_block_too) {
     write_with_sigpipe_blocked(pipe_without_twins());
+}
+
+TEST_PLAIN_ONCE(pipes_carry_data_and_spare_sigpipe_on_a_kernel_without_the_flag) {
+    if (!install_filter(FILTER_REFUSE(SYS_pwritev2, EOPNOTSUPP))) SKIP("needs seccomp filters");
+    signal(SIGPIPE, SIG_DFL);
+    struct pair pair = pipe_pair();
+    char text[4] = "";
+    CHECK_EQ(goro_write(NULL, pair.far, "ab", 2, NULL), 0);
+    CHECK_EQ(goro_read(NULL, pair.near, text, 3), 2);
+    CHECK_STR(text, "ab");
+    goro_fd_close(pair.near);
+    CHECK_EQ(goro_write(NULL, pair.far, "x", 1, NULL), -EPIPE);
+    CHECK(!sigpipe_is(blocked));
 }
 
 TEST(failures_leave_errno_alone) {
