@@ -25,7 +25,8 @@ GORO_API int goro_semaphore_acquire(goro_ctx *ctx, goro_semaphore *semaphore, in
 // Takes `weight` if that needs no wait, and returns whether it did. Panics if it is negative.
 GORO_API bool goro_semaphore_tryacquire(goro_semaphore *semaphore, int64_t weight);
 
-// Gives `weight` back. Panics, and changes nothing, if it is negative or more than is held.
+// Gives `weight` back, and may yield to a waiter that it serves. Panics, and changes nothing, if it
+// is negative or more than is held.
 GORO_API void goro_semaphore_release(goro_semaphore *semaphore, int64_t weight);
 
 GORO_END_DECLS

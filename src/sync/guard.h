@@ -121,12 +121,4 @@ static inline uint64_t spread_address(const void *address) {
     return (uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-// Which entry of a per-P table the caller should use. Outside the door the answer may be out of
-// date, so every choice must be safe.
-static inline unsigned lane_of(const struct machine *m, unsigned power_of_two) {
-    unsigned token = peek(m->token);
-    if (likely(token != NO_TOKEN)) return token & (power_of_two - 1);
-    return (unsigned)(spread_address(m) >> 48) & (power_of_two - 1);
-}
-
 #endif

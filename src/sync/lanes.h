@@ -43,7 +43,7 @@ static inline bool lane_is_open(const struct goro__seat *seat, goro_rwmutex *loc
     return seat && peek(*lane_word(lock, lane_number(seat))) & lane_bit(lane_number(seat));
 }
 
-// Has every fast path of every lock decline, until it is undone by add_lock_watchers(-1).
+// add_lock_watchers(1), for a process in which lanes may already be open.
 void goro__watch_locks(void);
 
 // Outside the door: gives the thread a lane until it exits, if it has none and one is free.

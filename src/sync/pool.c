@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-enum { POOL_LANES = 64, DEFAULT_LIMIT = 1024 };
+enum { MOST_SHELVES = 256, DEFAULT_LIMIT = 1024 };
 
 struct shelf {
     struct biased_lock guard;
@@ -20,8 +20,8 @@ struct shelf {
 
 // Each pointer is set once, with release ordering, and read with acquire.
 struct shelves {
-    _Atomic uint64_t made; // a bit for each lane that has a shelf
-    _Atomic(void *) lanes[POOL_LANES];
+    _Atomic uint64_t made[MOST_SHELVES / 64]; // a bit for each index that has a shelf
+    _Atomic(void *) at[MOST_SHELVES];
 };
 
 struct pool {
@@ -32,6 +32,12 @@ DEFINE_OPAQUE(state_of, goro_pool, struct pool);
 
 static inline struct shelves *shelves_of(goro_pool *pool) {
     return load_acquire(&state_of(pool)->shelves);
+}
+
+// Outside the door the answer may be out of date, so every choice must be safe.
+static inline unsigned shelf_index(const struct machine *m) {
+    unsigned token = peek(m->token);
+    return (token != NO_TOKEN ? token : (unsigned)(spread_address(m) >> 48)) % MOST_SHELVES;
 }
 
 static inline void *shelf_take(struct shelf *shelf) {
@@ -55,7 +61,7 @@ static ALWAYS_INLINE struct shelf *enter_own_shelf(goro_pool *pool, struct machi
     if (races_are_watched() || unlikely(!shelves) || unlikely(!(*m = enter_without_call()))) {
         return NULL;
     }
-    struct shelf *shelf = load_acquire(&shelves->lanes[(*m)->token % POOL_LANES]);
+    struct shelf *shelf = load_acquire(&shelves->at[(*m)->token % MOST_SHELVES]);
     if (likely(shelf && biased_to(*m, &shelf->guard))) return shelf;
     leave(*m);
     return NULL;
@@ -80,7 +86,7 @@ static ALWAYS_INLINE struct shelf *plain_shelf(goro_pool *pool) {
     struct shelves *shelves = shelves_of(pool);
     struct machine *m = this_machine_if_any();
     if (races_are_watched() || !shelves || !m || peek(m->token) != NO_TOKEN) return NULL;
-    return load_acquire(&shelves->lanes[lane_of(m, POOL_LANES)]);
+    return load_acquire(&shelves->at[shelf_index(m)]);
 }
 
 static void *take_from(struct shelf *shelf) {
@@ -93,19 +99,25 @@ static void *take_from(struct shelf *shelf) {
     return item;
 }
 
-static unsigned own_lane(void) {
-    return lane_of(this_machine(), POOL_LANES);
+static unsigned own_index(void) {
+    return shelf_index(this_machine());
+}
+
+static void *take_from_any(struct shelves *shelves) {
+    void *item = take_from(load_acquire(&shelves->at[own_index()]));
+    for (int first = 0; first < MOST_SHELVES; first += 64) {
+        uint64_t made = load_relaxed(&shelves->made[first / 64]);
+        for (; made && !item; made &= made - 1) {
+            item = take_from(load_acquire(&shelves->at[first + __builtin_ctzll(made)]));
+        }
+    }
+    return item;
 }
 
 static NOINLINE void *get_slowly(goro_pool *pool) {
     struct shelves *shelves = shelves_of(pool);
-    if (shelves) {
-        void *item = take_from(load_acquire(&shelves->lanes[own_lane()]));
-        for (uint64_t lanes = load_relaxed(&shelves->made); lanes && !item; lanes &= lanes - 1) {
-            item = take_from(load_acquire(&shelves->lanes[__builtin_ctzll(lanes)]));
-        }
-        if (item) return item;
-    }
+    void *item = shelves ? take_from_any(shelves) : NULL;
+    if (item) return item;
     return pool->make ? pool->make(pool->arg) : NULL;
 }
 
@@ -137,15 +149,15 @@ static struct shelf *make_own_shelf(goro_pool *pool) {
     if (!shelves) shelves = publish(&state_of(pool)->shelves, calloc(1, sizeof *shelves));
     if (!shelves) return NULL;
 
-    unsigned lane = own_lane();
-    struct shelf *shelf = load_acquire(&shelves->lanes[lane]);
+    unsigned index = own_index();
+    struct shelf *shelf = load_acquire(&shelves->at[index]);
     if (shelf) return shelf;
     uint32_t limit = pool->limit ? pool->limit : DEFAULT_LIMIT;
     shelf = aligned_alloc(CACHE_LINE, round_up(sizeof *shelf + limit * sizeof(void *), CACHE_LINE));
     if (!shelf) return NULL;
     *shelf = (struct shelf){.limit = limit};
-    atomic_fetch_or(&shelves->made, UINT64_C(1) << lane);
-    return publish(&shelves->lanes[lane], shelf);
+    atomic_fetch_or(&shelves->made[index / 64], UINT64_C(1) << index % 64);
+    return publish(&shelves->at[index], shelf);
 }
 
 static NOINLINE void put_slowly(goro_pool *pool, void *item) {
@@ -176,8 +188,8 @@ void goro_pool_put(goro_pool *pool, void *item) {
 
 void goro_pool_trim(goro_pool *pool) {
     struct shelves *shelves = shelves_of(pool);
-    for (unsigned lane = 0; shelves && lane < POOL_LANES; lane++) {
-        struct shelf *shelf = load_acquire(&shelves->lanes[lane]);
+    for (unsigned index = 0; shelves && index < MOST_SHELVES; index++) {
+        struct shelf *shelf = load_acquire(&shelves->at[index]);
         // The count bounds the loop, which others could otherwise feed for ever.
         for (uint32_t left = shelf ? item_count(shelf) : 0; left > 0; left--) {
             void *item = take_from(shelf);
@@ -189,8 +201,8 @@ void goro_pool_trim(goro_pool *pool) {
 void goro_pool_drain(goro_pool *pool) {
     goro_pool_trim(pool);
     struct shelves *shelves = atomic_exchange(&state_of(pool)->shelves, NULL);
-    for (unsigned lane = 0; shelves && lane < POOL_LANES; lane++) {
-        free(load_relaxed(&shelves->lanes[lane]));
+    for (unsigned index = 0; shelves && index < MOST_SHELVES; index++) {
+        free(load_relaxed(&shelves->at[index]));
     }
     free(shelves);
 }
