@@ -38,7 +38,7 @@ struct sighting {
 struct warden {
     // Asks the user to open the stack before it next resumes. The request may get lost.
     void (*flag)(struct stack stack);
-    // After this, a flag that is still there will be honoured. It is called with no lock held.
+    // After this, only a user that runs can lose its flag. It is called with no lock held.
     void (*fence)(const struct warden *warden);
     // One step of waiting for a thread that may be in a fence. *steps starts at 0.
     void (*wait_step)(const struct warden *warden, unsigned *steps);

@@ -28,8 +28,10 @@ static void count_on_stack(struct stack stack, void *arg) {
         g->wait_reason = NULL;
         return;
     }
-    bool waits = g->task.flags & TASK_LOCKED ? load_relaxed(&g->thread->waits_locked)
-                                             : load_relaxed(&g->context) != NULL;
+    // Acquire: pairs with the store in lock_to (thread.c), which a stopped world does not hold up.
+    bool locked = __atomic_load_n(&g->task.flags, __ATOMIC_ACQUIRE) & TASK_LOCKED;
+    bool waits =
+        locked ? load_relaxed(&g->thread->waits_locked) : load_relaxed(&g->context) != NULL;
     census->visit(&g->task, waits && g->wait_reason ? g->wait_reason : "running", census->arg);
 }
 

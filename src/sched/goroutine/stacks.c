@@ -11,7 +11,7 @@
 
 // ---- The warden
 
-// The goroutine may be changing its flags meanwhile, inside the door, and so lose this one.
+// The goroutine may be changing its flags meanwhile, and so lose this one.
 static void flag(struct stack stack) {
     __atomic_fetch_or(&goroutine_of_stack(stack)->task.flags, TASK_COLD, __ATOMIC_SEQ_CST);
 }

@@ -21,13 +21,14 @@ void goro_blocking_end(void) {
     store_relaxed(&this_machine()->announced, false);
 }
 
-// Outside the door a goroutine stays on its thread, and others only read its record.
+// Locking and unlocking need no door: outside it a goroutine stays on its thread. They may wipe out
+// a TASK_COLD that is set meanwhile, which the sweep allows for (stack/watch.h).
 static inline void lock_to(struct machine *m, struct goroutine *g) {
     g->thread_locks = 1;
     g->thread = m;
     g->needs_cleanup = true;
     m->until_chores = 1;
-    // Release: a census that sees the flag follows `thread`.
+    // Release: pairs with the load in count_on_stack (census.c), which then follows `thread`.
     __atomic_store_n(&g->task.flags, g->task.flags | TASK_LOCKED, __ATOMIC_RELEASE);
 }
 
