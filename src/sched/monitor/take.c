@@ -50,9 +50,7 @@ void goro__ask_to_stop(struct processor *p, struct machine *m) {
 
 // The monitor would do this too, but it has to wake another thread, and the kernel may then leave
 // it behind a hog until the next clock tick. Either of the two is enough.
-void goro__reclaim_for_timer(struct machine *m) {
-    struct processor *p = m->lent;
-    m->lent = NULL;
+void goro__reclaim_for_timer(struct machine *m, struct processor *p) {
     int64_t due = processor_next_timer(p), soonest = goro__deadline_after(SHORTEST_TURN);
     if (due - TIME_SLICE > peek(p->turn_ends)) return;
     while (!m->p && !goro__scheduler.stopping &&
@@ -64,6 +62,7 @@ void goro__reclaim_for_timer(struct machine *m) {
         turn_left < -TIME_SLICE) {
         return;
     }
+    // The P goes to the first spare, and this one is awake.
     list_remove(&goro__scheduler.spares, &m->link);
     list_prepend(&goro__scheduler.spares, &m->link);
     goro__scheduler_unlock();

@@ -20,8 +20,8 @@ static inline bool may_cut_short(void) {
     return !load_relaxed(&goro__scheduler.can_wake) && !load_relaxed(&goro__scheduler.hogs_overdue);
 }
 
-// For a spare thread that has just lent its P to a hog: sleeps until that P's next timer and takes
-// the P back, unless it is given one first. Needs the scheduler's lock, and releases it meanwhile.
-void goro__reclaim_for_timer(struct machine *m);
+// For a spare thread that has just lent p to a hog: sleeps until p's next timer and takes p back,
+// unless it is given a P first. Needs the scheduler's lock, and releases it meanwhile.
+void goro__reclaim_for_timer(struct machine *m, struct processor *p);
 
 #endif

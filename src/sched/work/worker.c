@@ -16,11 +16,13 @@
 // With the lock held. Returns false if the thread is to exit instead.
 static bool wait_as_spare(struct machine *m) {
     struct scheduler *scheduler = &goro__scheduler;
+    struct processor *lent = m->lent;
+    m->lent = NULL;
     if (scheduler->stopping || goro__too_many_workers()) return false;
     if (scheduler->needy.first) return goro__processor_acquire(m);
     m->place = PLACE_SPARE;
     list_prepend(&scheduler->spares, &m->link);
-    if (m->lent) goro__reclaim_for_timer(m);
+    if (lent) goro__reclaim_for_timer(m, lent);
     int64_t deadline = goro__deadline_after(SPARE_LIFETIME);
     while (!m->p && !scheduler->stopping && goro__sleep_unlocked(m, deadline)) {}
     if (m->p) return true;
