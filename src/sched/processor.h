@@ -53,7 +53,7 @@ struct processor {
     enum processor_state state;
     _Atomic(struct machine *) machine;
     struct link link; // in the list of its state
-    int64_t given_at;
+    int64_t given_at; // to its thread
 
     alignas(CACHE_LINE) struct run_queue queue;
     alignas(CACHE_LINE) struct timer_wheel timers;
@@ -61,6 +61,12 @@ struct processor {
 
 // Ps are made as GOMAXPROCS first reaches them, and stay until shutdown. The rest are NULL.
 extern HIDDEN _Atomic(struct processor *) goro__processors[MAX_PROCESSORS + 1];
+
+// Makes the next P, which is dormant. Returns false if out of memory.
+bool goro__processor_make(int index);
+
+// At shutdown, once no other thread is left.
+void goro__processors_free(void);
 
 static inline struct processor *processor_at(size_t index) {
     return load_acquire(&goro__processors[index]);

@@ -10,7 +10,6 @@
 // No thread is spare while a P is needy.
 #include "sched/work/scheduler.h"
 
-#include "platform/sanitizer.h"
 #include "sched/hooks/events.h"
 #include "sched/hooks/poller.h"
 #include "sched/hooks/simulation.h"
@@ -21,7 +20,6 @@
 #include <string.h>
 
 struct scheduler goro__scheduler;
-_Atomic(struct processor *) goro__processors[MAX_PROCESSORS + 1];
 _Atomic(const struct poller *) goro__poller;
 
 static struct scheduler *const scheduler = &goro__scheduler;
@@ -206,36 +204,9 @@ void goro__inject(struct task *task) {
     goro__scheduler_unlock();
 }
 
-// Ps are staggered in their mappings, or a walk over them would keep to a few sets of the cache.
-enum { STAGGER = 4096, PROCESSOR_MAPPING = sizeof(struct processor) + STAGGER };
-
-static size_t processor_offset(int index) {
-    return (size_t)index * 5 * CACHE_LINE % STAGGER;
-}
-
-static bool make_processor(int index) {
-    char *mapping = goro__map(PROCESSOR_MAPPING);
-    if (!mapping) return false;
-    struct processor *p = (void *)(mapping + processor_offset(index));
-    goro__leak_roots_add(p, sizeof *p); // it has the timers
-    p->index = index;
-    p->hog_slice = UINT32_MAX;
-    store_relaxed(&p->timers.earliest, NEVER);
-    store_release(&goro__processors[index], p);
-    return true;
-}
-
-void goro__processors_free(void) {
-    FOR_EACH_PROCESSOR(p) {
-        store_relaxed(&goro__processors[p->index], NULL);
-        goro__leak_roots_remove(p, sizeof *p);
-        goro__unmap((char *)p - processor_offset(p->index), PROCESSOR_MAPPING);
-    }
-}
-
 bool goro__set_limit(int limit) {
     for (int i = 0; i < limit; i++) {
-        if (!processor_at((size_t)i) && !make_processor(i)) return false;
+        if (!processor_at((size_t)i) && !goro__processor_make(i)) return false;
     }
     store_relaxed(&scheduler->limit, limit);
     scheduler->dormant = (struct list){0};

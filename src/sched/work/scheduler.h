@@ -87,9 +87,6 @@ bool goro__set_limit(int limit);
 
 // ---- Without it
 
-// At shutdown, once no other thread is left.
-void goro__processors_free(void);
-
 // Starts a P to look for work, unless a thread is already looking.
 void goro__wake_thief(void);
 
