@@ -107,6 +107,8 @@ static void wake_ups(void) {
     for (int round = 0; round < 12; round++) {
         int choice = between(0, 11);
         if (choice == 0) goro_maxprocs(between(1, 3));
+        // A timer that a plain thread stops stays behind as the wheel's earliest.
+        if (model_random(3) == 0) goro_release(goro_with_timeout(NULL, moment()));
         if (choice == 1) {
             goro_go_after(moment(), notify(done));
         } else {
@@ -347,6 +349,11 @@ static void rest_and_go_deep(void *unused) {
     (void)unused;
     for (int i = 0; i < 3; i++) {
         goro_sleep(model.step_time * between(200, 2000));
+        // These change the flags outside the door, and so can lose the sweep's at any time.
+        for (int locks = between(0, 8); locks > 0; locks--) {
+            goro_lock_thread();
+            goro_unlock_thread();
+        }
         use_deep_pages();
     }
 }
