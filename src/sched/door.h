@@ -31,7 +31,7 @@ enum attention_bit {
     ATTENTION_AWAY = 1 << 1,
     // Its P was taken. If missing, two threads use one P. If wrongly set, it finds that it has one.
     ATTENTION_LOST = 1 << 2,
-    // Hints: its time slice is over; timers or I/O wait for its next switch.
+    // Hints: its time slice is over; timers or I/O wait for its next switch, or it has been a hog.
     ATTENTION_PREEMPT = 1 << 3,
     ATTENTION_CHORES = 1 << 4,
     // These two stay. The kernel has no heavy fence, so each entry needs a real one; the process is

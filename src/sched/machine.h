@@ -18,6 +18,15 @@ enum machine_place {
     PLACE_HOG,     // its P was taken while its goroutine computed; it is in line for another turn
 };
 
+// How a thread has lately fought other Ps over one biased lock; see chatter.h.
+struct tug {
+    const struct biased_lock *lock; // the last that it has pulled from another P
+    uint16_t rival;                 // that P's token
+    int32_t pulls;                  // in a row, since the review; negative puts the next off
+    uint32_t exchanges;             // at the review
+    int64_t reviewed_at;
+};
+
 // A worker's record is reused but never freed before shutdown, so a stale pointer is safe to
 // follow.
 struct machine {
@@ -36,35 +45,33 @@ struct machine {
     uint64_t random;
     struct task *picked; // taken from a queue, for the other side of a switch to run
 
+    // The thread's own.
     const void *left_from;         // see leave_after_switch
     _Atomic(void *) scheduler;     // the context of the thread's own stack
     struct goroutine *finished;    // has left its stack for the scheduler to release
-    bool exiting;                  // its locked goroutine has ended
-    bool spinning;                 // is counted among those that look for work
-    bool lingers;                  // has dealt with a plain or locked thread, so spins for more
-    bool lends_stack;              // its locked goroutine runs on the thread's own stack
     struct exceptions *exceptions; // with runs_cxx; see exceptions.h
-    struct note note;
-    int64_t no_yield_until;    // see linger.h
+    struct tug tug;
+    struct processor *lent; // the P that it has just given to a hog
+    int64_t usual_slice;    // the kernel's, while it has a hog's instead; or 0
+    int64_t no_yield_until; // see linger.h
+    bool exiting;           // its locked goroutine has ended
+    bool lends_stack;       // its locked goroutine runs on the thread's own stack
+
+    // Its own too, but whoever wakes it may set them, under the scheduler's lock.
+    bool spinning; // is counted among those that look for work
+    bool lingers;  // has dealt with a plain or locked thread, so spins for more
+
+    // Written under the scheduler's lock, while the record has a thread.
+    enum machine_place place;
+    struct link link;          // in the list of its place, or of stuck, exited or unused ones
+    int64_t turn_left;         // in PLACE_HOG; see goro__hog_demote
+    bool stopped;              // sleeps in the signal handler, or has yet to wake from that
     _Atomic bool waits_locked; // its locked goroutine has given up the P and waits for one
 
-    struct tug {
-        const struct biased_lock *lock; // the last that it has pulled from another P
-        uint16_t rival;                 // that P's token
-        int32_t pulls;                  // in a row, since the review; negative puts the next off
-        uint32_t exchanges;             // at the review
-        int64_t reviewed_at;
-    } tug; // see chatter.h
-
-    // See hog.c and take.c. The scheduler's lock guards the first three.
-    int64_t turn_left;        // of a turn that was cut short
-    bool stopped;             // sleeps in the signal handler, or has yet to wake from that
-    struct processor *lent;   // the P that it has just given to a hog
-    int64_t usual_slice;      // the kernel's, while it has a hog's instead; or 0
+    struct note note;
     _Atomic int64_t asked_at; // its CPU time when it was first asked to stop, until it answers
 
-    enum machine_place place;
-    struct link link;          // in the list of its place, or of stuck or exited threads
+    // Set before the thread does any work.
     struct machine *next_made; // in the list of all workers' records
     void *signal_stack;
     pthread_t pthread;
@@ -74,6 +81,7 @@ struct machine {
     _Atomic(struct stack_request *) stack_request;
     const struct backtrace *stuck_at; // while it is in the list of stuck threads
 };
+_Static_assert(offsetof(struct machine, left_from) == CACHE_LINE, "every call uses one line");
 
 enum { NO_TOKEN = 0x7fff };
 

@@ -46,7 +46,6 @@ static int64_t wake_only(struct machine *m, struct timer *timer, int64_t now) {
 
 void goro__run_begin(struct run *run, uint64_t seed, uint64_t id_base) {
     goro__timers_move(&run->timers, NULL);
-    store_relaxed(&run->timers.earliest, NEVER);
     run->timers.base = 0;
     run->alarm.fire = wake_only;
     run->seed = seed;

@@ -6,6 +6,9 @@
 // as the line grows. A turn is due while some of that credit is left; otherwise hogs run only when
 // a P has nothing else. Timers and I/O go ahead of a turn and cut it short, unless so much credit
 // has piled up that the goroutines which they wake must be turning into hogs themselves.
+//
+// A hog whose P is taken computes on until the signal comes. It is first in line meanwhile, and its
+// turn is due whatever the credit, or two hogs would compute for one P.
 #include "sched/monitor/hog.h"
 
 #include "sched/hooks/events.h"
@@ -33,7 +36,6 @@ static void publish(void) {
                   first && (hogs.credit > 0 || machine_of(first)->turn_left));
 }
 
-// One that still computes stays first, or the next would start beside it.
 static void join_line(struct machine *m, int64_t turn_left) {
     m->place = PLACE_HOG;
     m->turn_left = turn_left;

@@ -3,6 +3,9 @@
 //
 // A P never goes without a thread while it has timers, unless none can be had, and that thread
 // sleeps no longer than the earliest. Only the first P is given timers by others, who then wake it.
+//
+// A wheel's `earliest` may be too early, or stand for a timer that has been stopped. It is put
+// right when that time comes. Only goro__timers_pending tells whether a timer will ever fire.
 #include "platform/fatal.h"
 #include "sched/hooks/simulation.h"
 #include "sched/work/scheduler.h"
