@@ -12,7 +12,8 @@
 // record lock keeps it out of them, and unlike flock it does not pass to a child.
 static int claim_and_empty(int file) {
     struct stat status;
-    if (fstat(file, &status) != 0) return -errno;
+    long error = SYSTEM_CALL(SYS_fstat, file, &status);
+    if (error) return (int)error;
     if (!S_ISREG(status.st_mode)) return 0;
     long locked = SYSTEM_CALL(SYS_fcntl, file, F_SETLK, &(struct flock){.l_type = F_WRLCK});
     if (locked == -EAGAIN || locked == -EACCES) return -EBUSY;

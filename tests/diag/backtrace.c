@@ -138,6 +138,7 @@ static size_t distinct_starts_in(const char *function) {
 }
 
 TEST_ONCE(a_backtrace_is_whole_at_every_instruction_of_the_switch) {
+    SKIP_IF_SANITIZED("it would step through the sanitizer too");
     need_symbols();
     goro_maxprocs(1);
     sigaction(SIGTRAP, &(struct sigaction){.sa_handler = record_trace, .sa_flags = SA_ONSTACK},

@@ -30,6 +30,7 @@ static void record_order(void *seen) {
 }
 
 TEST_PLAIN(every_interleaving_is_reached) {
+    SKIP_IF_RACES_ARE_WATCHED("the goroutines race on purpose");
     unsigned seen = 0;
     CHECK_EQ(explore(record_order, &seen, 1000), 0);
     CHECK_EQ(__builtin_popcount(seen), 6);
@@ -144,6 +145,7 @@ TEST(a_report_names_the_seed_the_steps_and_the_goroutines) {
 }
 
 TEST_PLAIN_ONCE(the_runtime_shuts_down_after_a_failed_run) {
+    SKIP_IF_SANITIZED("what an abandoned goroutine held is a leak");
     CHECK_EQ(explore(leak_a_receiver, goro_make(int, 0), 1), GORO_FAULT_LEAK);
     CHECK_EQ(goro_shutdown(GORO_MINUTE, NULL, NULL), 0);
 }
@@ -169,6 +171,7 @@ static void stay_locked(void *seen) {
 }
 
 TEST_ONCE(locked_goroutines_take_part) {
+    SKIP_IF_RACES_ARE_WATCHED("the goroutines race on purpose");
     unsigned seen = 0;
     CHECK_EQ(explore(stay_locked, &seen, 300), 0);
     CHECK(finding.replayable && __builtin_popcount(seen) > 2);

@@ -56,6 +56,8 @@ static int trade(void *ctx) {
         goro_send(i % 3 ? shop.orders : shop.refunds, i);
     }
     goro_wg_wait(&shop.clerks);
+    goro_release(shop.orders);
+    goro_release(shop.refunds);
     return 0;
 }
 
@@ -63,6 +65,7 @@ CHILD_PLAIN(shop) {
     goro_ctx *ctx = goro_with_timeout(NULL, GORO_HOUR);
     usleep(1000); // the clock must wait for the program to begin
     goro_run(trade, ctx);
+    goro_ctx_end(ctx);
 }
 
 // SEED_RUNS=1000 makes it the long form.
