@@ -100,7 +100,7 @@ CHILD_PLAIN(quits) {
 
 // Shells start background jobs with the signal ignored, and children inherit that.
 TEST_PLAIN(sigquit_dumps_and_exits_unless_the_program_has_claimed_it) {
-    SKIP_IF_RACES_ARE_WATCHED("ThreadSanitizer holds back the signal that asks a loop for its stack");
+    SKIP_IF_RACES_ARE_WATCHED("ThreadSanitizer holds back the signal that asks for a stack");
     need_symbols();
     signal(SIGQUIT, SIG_DFL);
     struct outcome outcome = RUN_CHILD(quits);
