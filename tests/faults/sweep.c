@@ -1,7 +1,6 @@
 // Runs a scenario once for each refusal, in a process of its own, and judges how it ends.
 #include "faults.h"
 
-
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
