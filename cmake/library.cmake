@@ -45,10 +45,10 @@ foreach(kind static shared)
         "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
     target_compile_options(goro_${kind} INTERFACE ${GORO_USAGE_FLAGS})
     target_link_libraries(goro_${kind} PUBLIC -pthread)
+    # Trimming and backtraces need an index of the unwind tables. gcc leaves it out of a static
+    # program, and musl-gcc out of everything.
+    target_link_options(goro_${kind} PUBLIC LINKER:--eh-frame-hdr)
 endforeach()
-
-# gcc gives a static program no index of its unwind tables, which trimming and backtraces need.
-target_link_options(goro_static INTERFACE LINKER:--eh-frame-hdr)
 
 # Until 1.0 a minor release may change the binary interface.
 set_target_properties(goro_shared PROPERTIES

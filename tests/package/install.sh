@@ -80,9 +80,10 @@ build_consumer found -DCMAKE_PREFIX_PATH="$work/prefix" -DCMAKE_C_FLAGS="$harden
 echo "pkg-config gives both libraries"
 export PKG_CONFIG_LIBDIR=$work/prefix/lib/pkgconfig
 read -ra flags < <(pkg-config --cflags --libs goro)
-cc -o dynamic "$here/consumer/main.c" "${flags[@]}" -Wl,-rpath,"$work/prefix/lib"
+# Like musl-gcc, this would leave the unwind tables without an index.
+cc -Wl,--no-eh-frame-hdr -o dynamic "$here/consumer/main.c" "${flags[@]}" -Wl,-rpath,"$work/prefix/lib"
 check_program ./dynamic "libc libgoro"
-read -ra flags < <(pkg-config --static --cflags --libs goro)
+grep -q GNU_EH_FRAME <(readelf -lW dynamic) || fail "the unwind tables have no index"
 cc -static -o static "$here/consumer/main.c" "${flags[@]}" 2>log || { cat log && fail "cc -static"; }
 check_program ./static ""
 
