@@ -171,7 +171,7 @@ static struct goroutine *park_at_depth(size_t depth) {
     turn = goro_make(uintptr_t, 1);
     go(leave_return_addresses(depth));
     struct goroutine *g = (struct goroutine *)goro_recv(turn);
-    AWAIT(g->context);
+    AWAIT(goro_stats_read().waiting == 1 && g->context);
     return g;
 }
 
