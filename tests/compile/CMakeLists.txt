@@ -37,3 +37,9 @@ foreach(header IN LISTS headers)
                 -Wall -Wextra -Wconversion -Wcast-qual -Wundef -x c++)
     endif()
 endforeach()
+
+if(GORO_TEST_CXX)
+    add_test(NAME compile.headers_draw_no_warning_in_cxx20
+        COMMAND "${here}/header.sh" goro.h "${GORO_TEST_CXX}" -std=gnu++2a "-I${include}"
+            -Wall -Wextra -x c++)
+endif()

@@ -19,8 +19,8 @@
 #define GORO__UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define GORO__PEEK(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 
-// Bits of a lock's word.
-enum { GORO__SEIZED = 1 << 0, GORO__LOCKED = 1 << 1 };
+// Bits of a lock's word. Only a mutex has the last.
+enum { GORO__SEIZED = 1 << 0, GORO__LOCKED = 1 << 1, GORO__LIGHT = 1 << 2 };
 
 GORO_BEGIN_DECLS
 

@@ -7,7 +7,7 @@
 // Which of the opaque words is the lock's, and which begins with a byte that is 0 or GORO__LIGHT.
 enum { GORO__MUTEX_WORD = 3, GORO__MUTEX_NEXT_HOLD = 4 };
 
-enum { GORO__LIGHT = 1 << 2, GORO__PORCHES = 256 };
+enum { GORO__PORCHES = 256 };
 
 GORO_BEGIN_DECLS
 
