@@ -8,9 +8,14 @@ enum { PRIVATE_EXPEDITED = 1 << 3, REGISTER_PRIVATE_EXPEDITED = 1 << 4 };
 
 static bool registered;
 
+#define FORBIDDEN "membarrier was forbidden after the runtime had started"
+
 bool goro__heavy_fence_register(void) {
-    registered = SYSTEM_CALL(SYS_membarrier, REGISTER_PRIVATE_EXPEDITED) == 0;
-    return registered;
+    bool allowed = SYSTEM_CALL(SYS_membarrier, REGISTER_PRIVATE_EXPEDITED) == 0;
+    // The user's locks outlive a shutdown, and may have come to rely on the fence.
+    if (registered && !allowed) goro__fatal(FORBIDDEN);
+    registered = allowed;
+    return allowed;
 }
 
 void goro__heavy_fence(void) {
@@ -21,5 +26,5 @@ void goro__heavy_fence(void) {
          (result = SYSTEM_CALL(SYS_membarrier, PRIVATE_EXPEDITED)) == -ENOMEM;) {
         goro__back_off(&steps);
     }
-    if (result != 0) goro__fatal("membarrier was forbidden after the runtime had started");
+    if (result != 0) goro__fatal(FORBIDDEN);
 }

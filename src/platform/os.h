@@ -46,7 +46,8 @@ void goro__back_off(unsigned *steps);
 
 // ---- The asymmetric fence (fence.c)
 
-// Returns false if the kernel refuses, in which case the heavy fence orders only its caller.
+// Returns false if the kernel refuses, in which case the heavy fence orders only its caller. A
+// refusal is fatal once an earlier call has succeeded.
 bool goro__heavy_fence_register(void);
 
 // Acts as a full fence in every thread of the process.
