@@ -38,7 +38,7 @@ struct rwmutex {
     struct turns writers;
     uint64_t open_lanes[LANE_SET_WORDS]; // changed only with the word seized
     struct list waiters;                 // readers, and only while the word is locked
-    int64_t writers_since;               // the first unlock since readers were let in
+    int64_t writers_since;               // the first unlock since readers were let in, or NEVER
 
     // Whether lanes pay; see lanes.c.
     int32_t credit; // guarded by the word

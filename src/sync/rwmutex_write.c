@@ -17,11 +17,17 @@ static inline bool write_step(uint64_t *bits, const void *lock) {
     return *bits < WORD_ONE && !may_have_seated_readers(lock, *bits) && lock_step(bits, NULL);
 }
 
-// These four are called with the word seized and locked.
+// ---- With the word seized and locked
+
+static bool readers_are_due(struct rwmutex *state) {
+    // A time kept in the lock would carry over from one deterministic run into the next.
+    if (simulating()) return true;
+    if (state->writers_since == NEVER) state->writers_since = program_now();
+    return has_starved(state->writers_since);
+}
 
 static void wake_readers(struct rwmutex *state, bool handed_over, struct list *woken) {
-    if (state->writers_since == NEVER) state->writers_since = program_now();
-    bool due = has_starved(state->writers_since);
+    bool due = readers_are_due(state);
     if (handed_over && !due) return;
     for (struct waiter *reader; (reader = wait_queue_claim(&state->waiters));) {
         reader->ok = due && (reader->ok || handed_over);
@@ -68,6 +74,8 @@ static bool wait_for_readers(struct machine **m, goro_ctx *ctx, struct rwmutex *
     word_change(word, RWMUTEX_WRITER_PARKED, 0);
     return claimed;
 }
+
+// ---- With no lock held
 
 static bool write_inside(struct machine **m, goro_ctx *ctx, goro_rwmutex *lock, bool may_wait) {
     struct rwmutex *state = rwmutex_of(lock);

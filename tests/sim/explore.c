@@ -272,3 +272,41 @@ TEST_ONCE(a_plain_thread_is_noted_and_waited_for) {
     CHECK_STR(finding.report, "");
     CHECK(!finding.replayable);
 }
+
+struct visits {
+    goro_rwmutex *lock;
+    _Atomic uint64_t order;
+};
+
+static void visit(struct visits *visits, unsigned visitor) {
+    bool writes = visitor < 2;
+    for (int i = 0; i < 4; i++) {
+        (writes ? goro_rwmutex_lock : goro_rwmutex_rlock)(visits->lock);
+        visits->order = visits->order * 4 + visitor;
+        goro_sleep(400 * GORO_US);
+        (writes ? goro_rwmutex_unlock : goro_rwmutex_runlock)(visits->lock);
+    }
+}
+GORO_FUNC(visit, struct visits *, unsigned);
+
+static void record_visits(void *visits) {
+    goro_wg group = {0};
+    for (unsigned visitor = 0; visitor < 4; visitor++) {
+        goro_wg_go(&group, visit(visits, visitor));
+    }
+    goro_wg_wait(&group);
+}
+
+static uint64_t order_of_visits(goro_rwmutex *lock, uint64_t seed) {
+    struct visits visits = {lock, 0};
+    goro_explore_options options = {.first_seed = seed, .seeds = 1};
+    CHECK_EQ(goro_explore(&options, record_visits, &visits, &finding), 0);
+    return visits.order;
+}
+
+TEST_PLAIN_ONCE(a_rwmutex_carries_nothing_from_one_run_to_the_next) {
+    goro_rwmutex lasting = {0};
+    for (uint64_t seed = 1; seed <= 30; seed++) {
+        CHECK_EQ(order_of_visits(&lasting, seed), order_of_visits(&(goro_rwmutex){0}, seed));
+    }
+}
