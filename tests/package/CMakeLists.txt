@@ -1,6 +1,7 @@
 # Quick checks of the built libraries. install.sh, which builds the project twice more, is run by CI.
 foreach(check
         shared_library_exports_what_the_headers_declare
+        shared_library_lets_its_variables_be_copied
         static_library_defines_only_goro_names
         headers_define_only_goro_macros
         libraries_need_no_executable_stack

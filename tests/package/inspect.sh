@@ -28,6 +28,13 @@ shared_library_exports_what_the_headers_declare() {
     diff -U0 --label declared <(declared_names) --label exported <(defined_names --dyn-syms "$shared")
 }
 
+# A program may get its own copy of a variable that inline code reads. If the library were bound to
+# the original, as by -Bsymbolic, an unlock would not hear of a waiter.
+shared_library_lets_its_variables_be_copied() {
+    diff <(readelf --wide --dyn-syms "$shared" | awk '$4 == "OBJECT" && !/ UND / { print $NF }' | sort) \
+        <(readelf --wide --relocs "$shared" | awk '/GLOB_DAT/ && $5 ~ /^goro_/ { print $5 }' | sort)
+}
+
 # Names with a dot are the compiler's, and cannot clash with a C program's.
 static_library_defines_only_goro_names() {
     defined_names --syms "$static" | all_match '^goro_|\.|^__gnu_lto'
