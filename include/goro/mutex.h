@@ -26,7 +26,7 @@ GORO_API int goro_mutex_lock_ctx(goro_ctx *ctx, goro_mutex *mutex);
 // Locks the mutex if that needs no wait, and returns whether it did.
 GORO_API bool goro_mutex_trylock(goro_mutex *mutex);
 
-// Unlocks the mutex. Panics if it is not locked.
+// Unlocks the mutex, and may yield to a waiter that it hands it to. Panics if it is not locked.
 GORO_API void goro_mutex_unlock(goro_mutex *mutex);
 
 GORO_END_DECLS

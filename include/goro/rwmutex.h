@@ -2,9 +2,9 @@
 // be freed as soon as its last user has unlocked it. Do not copy or move one that is held or waited
 // for.
 //
-// A writer that waits keeps new readers out, and writers overtake a reader that waits for about a
-// millisecond at most, so neither side starves. A reader must not take a second read lock: a writer
-// that arrives in between would wait for the first and block the second.
+// Neither side starves. A writer that waits keeps new readers out. A reader that waits may be
+// overtaken by one writer, or by as many as come in about a millisecond. A reader must not take a
+// second read lock: a writer that arrives in between would wait for the first and block the second.
 //
 // As with a mutex, one goroutine may lock it and another unlock it.
 #ifndef GORO_RWMUTEX_H

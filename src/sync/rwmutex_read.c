@@ -45,8 +45,9 @@ static bool read_inside(struct machine **m, goro_ctx *ctx, goro_rwmutex *lock, b
         waiter_prepare_for(self, *m, ctx);
         self->ok = woken;
         list_append(&state->waiters, &self->link);
-        if (!park_in_queue(m, ctx, "sync.RWMutex.RLock", &word->guard, &state->waiters, self))
+        if (!park_in_queue(m, ctx, "sync.RWMutex.RLock", &word->guard, &state->waiters, self)) {
             break;
+        }
         if (self->ok || word_step_quickly(word, read_step, NULL)) return true;
     }
     word_let_go(*m, word);
@@ -99,8 +100,9 @@ void goro__rwmutex_rlock(goro_rwmutex *lock) {
 }
 
 int goro_rwmutex_rlock_ctx(goro_ctx *ctx, goro_rwmutex *lock) {
-    if (!goro_ctx_err(ctx) && (goro__rwmutex_rlock_quickly(lock) || read_lock(ctx, lock, true)))
+    if (!goro_ctx_err(ctx) && (goro__rwmutex_rlock_quickly(lock) || read_lock(ctx, lock, true))) {
         return 0;
+    }
     return goro_ctx_err(ctx);
 }
 
@@ -167,8 +169,11 @@ static NOINLINE void read_unlock_among_lanes(goro_rwmutex *lock) {
 
 void goro__rwmutex_runlock(goro_rwmutex *lock) {
     uint64_t seen = word_read(rwmutex_word(lock));
-    unlikely(seen & RWMUTEX_LANES) ? read_unlock_among_lanes(lock)
-                                   : read_unlock_in_word(lock, seen);
+    if (unlikely(seen & RWMUTEX_LANES)) {
+        read_unlock_among_lanes(lock);
+    } else {
+        read_unlock_in_word(lock, seen);
+    }
 }
 
 // Unless the seat was moved, the lock may have been freed by now.

@@ -301,6 +301,34 @@ TEST(rwmutex_excludes_under_stress) {
     CHECK(goro_rwmutex_trylock(&pair.lock));
 }
 
+static void end_reading(struct pair *pair, size_t left) {
+    CHECK_EQ(pair->left, left);
+    CHECK_EQ(pair->right, left);
+    goro_rwmutex_runlock(&pair->lock);
+}
+GORO_FUNC(end_reading, struct pair *, size_t);
+
+static void read_at_full_speed(void *shared, uint64_t *random) {
+    struct pair *pair = shared;
+    for (unsigned reads = draw(random, 1000); reads > 0; reads--) {
+        goro_rwmutex_rlock(&pair->lock);
+        end_reading(pair, pair->left);
+    }
+    goro_wg heir = {0};
+    goro_rwmutex_rlock(&pair->lock);
+    goro_wg_go(&heir, end_reading(pair, pair->left));
+    read_or_write(pair, random);
+    goro_wg_wait(&heir);
+}
+
+// Long runs earn lanes, and the last read lock of each is left in its seat for another to end.
+TEST(rwmutex_excludes_while_read_locks_change_hands) {
+    struct pair pair = {.one_write_in = 2};
+    stress(3, (int)test_random_below(2), read_at_full_speed, &pair);
+    CHECK_EQ(pair.left, pair.writes);
+    CHECK(goro_rwmutex_trylock(&pair.lock));
+}
+
 static void start_reading(void *lock) {
     prepare(lock, (enum mode)test_random_below(MODES));
     goro_rwmutex_rlock(lock);
