@@ -18,8 +18,16 @@ __attribute__((constructor(101))) void goro__find_tools(void) {
     }
 }
 
+bool goro__under_valgrind(void) {
+    return valgrind_ask(VALGRIND_IS_RUNNING, 0, 0);
+}
+
 bool goro__tool_forbids_stops(void) {
-    return tool_is_attached() || valgrind_ask(VALGRIND_IS_RUNNING, 0, 0);
+    return tool_is_attached() || goro__under_valgrind();
+}
+
+void goro__valgrind_mute(bool muted) {
+    valgrind_ask(VALGRIND_MUTE_THREAD, muted ? 1 : UINTPTR_MAX, 0);
 }
 
 void goro__race_release_afresh(void *address) {

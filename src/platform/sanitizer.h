@@ -21,6 +21,8 @@ static inline bool tool_is_attached(void) {
     return unlikely(goro__has_tool);
 }
 
+bool goro__under_valgrind(void);
+
 // Whether a thread must not be put to sleep in a signal handler. Inside a sanitizer it could hold a
 // lock that the scheduler needs, and Callgrind aborts on it.
 bool goro__tool_forbids_stops(void);
@@ -90,6 +92,9 @@ void goro__check_alive(const void *object);
 // LeakSanitizer looks for pointers in a mapping only between these, whose arguments must match.
 void goro__leak_roots_add(const void *start, size_t size);
 void goro__leak_roots_remove(const void *start, size_t size);
+
+// While it is muted, Valgrind reports nothing that the calling thread does.
+void goro__valgrind_mute(bool muted);
 
 // Tells Valgrind that a range may be written, and holds no value.
 void goro__mark_undefined(void *start, size_t size);

@@ -46,6 +46,7 @@ enum valgrind_request {
     VALGRIND_IS_RUNNING = 0x1001,
     VALGRIND_ADD_STACK = 0x1501,
     VALGRIND_REMOVE_STACK = 0x1502,
+    VALGRIND_MUTE_THREAD = 0x1801,
     VALGRIND_MAKE_UNDEFINED = 'M' << 24 | 'C' << 16 | 1,
 };
 

@@ -2,6 +2,7 @@
 
 #include "platform/fatal.h"
 #include "platform/os.h"
+#include "platform/sanitizer.h"
 
 #include <sys/syscall.h>
 
@@ -19,7 +20,8 @@ bool goro__pages_protect(char *start, char *end, int protection) {
 size_t goro__pages_advise_each(const struct iovec *ranges, size_t count, int advice) {
     static _Atomic bool refused;
     size_t done = 0;
-    if (count > 1 && !load_relaxed(&refused)) {
+    // Valgrind prints a warning about a call that it does not know.
+    if (count > 1 && !load_relaxed(&refused) && !goro__under_valgrind()) {
         long bytes = SYSTEM_CALL(PROCESS_MADVISE, OWN_THREAD, ranges, count, advice);
         if (bytes == -ENOSYS || bytes == -EBADF || bytes == -EPERM) store_relaxed(&refused, true);
         for (; done < count && bytes >= (long)ranges[done].iov_len; done++) {

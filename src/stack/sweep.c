@@ -5,6 +5,7 @@
 // leads a slot to SLOT_RESTING or SLOT_SETTLED. So a slot that it finds in the state that it has
 // left it in has held still.
 #include "platform/frames.h"
+#include "platform/sanitizer.h"
 #include "stack/blocks.h"
 #include "stack/compact.h"
 #include "stack/guard.h"
@@ -138,8 +139,11 @@ static struct offer age(struct arena *arena, size_t index, struct sweep *sweep) 
 
 // A user may also be on a stack that is one of its own locals, with live frames below that.
 static bool is_dead_below(const struct sighting *user, struct sweep *sweep) {
-    return !user->frames_top ||
-           goro__frames_reach(user->stack_pointer, user->frames_top, &sweep->rules);
+    if (!user->frames_top) return true;
+    goro__valgrind_mute(true); // if the user resumes, this reads dead frames and is then ignored
+    bool reached = goro__frames_reach(user->stack_pointer, user->frames_top, &sweep->rules);
+    goro__valgrind_mute(false);
+    return reached;
 }
 
 static void sweep_open(struct arena *arena, struct sweep *sweep) {

@@ -66,11 +66,17 @@ static void await_another_turn_each(int count) {
     }
 }
 
-TEST(timers_fire_while_loops_with_no_calls_fill_every_processor) {
+static int spin_on_every_processor(void *unused) {
+    (void)unused;
     int count = goro_maxprocs(0) + 1;
     start_spinners(count);
     await_another_turn_each(count);
     stop_spinners();
+    return 0;
+}
+
+TEST(timers_fire_while_loops_with_no_calls_fill_every_processor) {
+    spin_on_every_processor(NULL);
 }
 
 // As under systemd's SystemCallFilter=~@resources.
@@ -78,10 +84,7 @@ TEST_PLAIN_ONCE(a_filter_that_kills_for_changing_the_schedule_is_not_provoked) {
     if (!install_filter(FILTER_ANSWER(SYS_sched_setattr, SECCOMP_RET_KILL_PROCESS))) {
         SKIP("needs seccomp filters");
     }
-    int count = goro_maxprocs(0) + 1;
-    start_spinners(count);
-    await_another_turn_each(count);
-    stop_spinners();
+    CHECK_EQ(goro_run(spin_on_every_processor, NULL), 0);
 }
 
 TEST_ONCE(three_hundred_endless_spinners_all_make_progress) {
@@ -220,6 +223,7 @@ TEST_ONCE(a_preempted_thread_has_a_long_kernel_slice_until_its_next_goro_call) {
     goro_maxprocs(1);
     uint64_t usual = kernel_slice_of(0);
     if (!usual || sched_getscheduler(0) != SCHED_OTHER) SKIP("needs slices that can be set");
+    if (prctl(PR_GET_SECCOMP) != 0) SKIP("slices are not set under a filter");
     go(spin(&spinners[0]));
     while (kernel_slice_of(0) <= usual) {}
     pid_t thread = gettid();
