@@ -33,9 +33,7 @@ static void revoke(struct machine *m, struct biased_lock *lock, uint16_t token) 
 // A plain thread and its partner cannot move to one core, as goroutines would. So the loser of a
 // clash lets the winner make a run of uses, which costs both less than passing the line for each.
 static void stand_back(void) {
-    for (int64_t until = goro__deadline_after(STAND_BACK_TIME); goro__clock() < until;) {
-        cpu_relax();
-    }
+    goro__spin_until(NULL, goro__deadline_after(STAND_BACK_TIME));
 }
 
 bool goro__biased_lock_another(struct machine *m, struct biased_lock *lock) {

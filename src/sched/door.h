@@ -71,7 +71,8 @@ static inline void leave(struct machine *m) {
 // answer. The caller holds no lock. *steps starts at 0.
 void goro__wait_step(struct machine *m, unsigned *steps);
 
-// Takes such steps until a moment that is close. Returns the time.
+// Takes such steps until a moment that is close, and returns the time. A caller that may hold a
+// lock passes NULL, and so answers nobody.
 int64_t goro__spin_until(struct machine *m, int64_t until);
 
 // ---- For the scheduler

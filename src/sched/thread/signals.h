@@ -1,5 +1,5 @@
-// The two signals that the runtime handles. Those that are not its own go on to the handler that
-// the program had when the runtime started.
+// The signals that the runtime handles. A SIGURG or SIGSEGV that is not its own goes on to the
+// handler that the program had when the runtime started. SIGQUIT is taken only if it has none.
 #ifndef GORO_SCHED_THREAD_SIGNALS_H
 #define GORO_SCHED_THREAD_SIGNALS_H
 
